@@ -1,0 +1,17 @@
+/* Configuration: built-in defaults, then a YAML file, then the environment. */
+#pragma once
+
+#include "core/pipeline/options.h"
+#include "net/options.h"
+#include "score/scorer.h"
+
+typedef struct {
+    tw_net_options net;
+    tw_pipeline_options pipeline;
+    tw_scorer_options scorer;
+    int64_t shutdown_timeout_ms;
+} tw_config;
+
+/* `path` may be NULL. Everything lives in `problems->arena`. Adds every problem it finds, and still
+ * leaves `config` whole, with defaults for what was bad, so that tw_scorer_open can add its own. */
+void tw_config_load(tw_config *config, const char *path, tw_problems *problems);

@@ -1,0 +1,127 @@
+#include "core/app/input.h"
+
+#include <stdlib.h>
+
+#include "core/base/file.h"
+#include "core/trace/otlp_json.h"
+
+#define MAX_FILE_BYTES (8192 * TW_MIB)
+
+typedef struct {
+    tw_arena *arena;
+    tw_input *input;
+    tw_trace_set traces;
+} gatherer;
+
+/* By content, since standard input has no name. */
+static tw_encoding encoding_of(tw_str bytes)
+{
+    if (tw_str_starts(bytes, TW_STR("\x1F\x8B"))) return TW_ENCODING_GZIP;
+    if (tw_str_starts(bytes, TW_STR("\x28\xB5\x2F\xFD"))) return TW_ENCODING_ZSTD;
+    return TW_ENCODING_NONE;
+}
+
+static bool load(tw_arena *arena, const char *path, tw_str *contents, tw_error *err)
+{
+    tw_buf file = {0}, plain = {0};
+    bool ok = tw_file_read(path, &file, err);
+    tw_encoding encoding = encoding_of(tw_buf_str(&file));
+    if (ok && encoding != TW_ENCODING_NONE) {
+        ok = tw_decompress(&plain, encoding, tw_buf_str(&file), MAX_FILE_BYTES, err)
+             || tw_wrap(err, "%s", path);
+        tw_buf_fini(&file);
+        file = plain;
+    }
+    tw_arena_own(arena, file.ptr, free);
+    *contents = tw_buf_str(&file);
+    return ok;
+}
+
+static bool add_body(gatherer *self, tw_signal signal, tw_str protobuf, tw_error *err)
+{
+    tw_otlp_body body = {.signal = signal, .bytes = protobuf};
+    if (!tw_trace_set_add(&self->traces, self->arena, &body, err)) return false;
+    *TW_PUSH(self->arena, self->input->bodies, self->input->body_count) = body;
+    return true;
+}
+
+/* Looks ahead, on a copy of the reader, for the key that makes an object an OTLP request. */
+static bool is_otlp(tw_json_reader reader, tw_signal *signal)
+{
+    reader.key = (tw_buf){0};
+    bool found = false;
+    tw_json_value value = tw_json_read(&reader);
+    bool is_object = value.kind == TW_JSON_OBJECT;
+    for (tw_str key; is_object && tw_json_read_member(&reader, &key, &value);) {
+        bool logs = tw_str_is(key, "resourceLogs") || tw_str_is(key, "resource_logs");
+        found = logs || tw_str_is(key, "resourceSpans") || tw_str_is(key, "resource_spans");
+        *signal = logs ? TW_SIGNAL_LOGS : TW_SIGNAL_SPANS;
+        if (found || tw_str_is(key, "question")) break;
+        tw_json_skip(&reader, value);
+    }
+    tw_buf_fini(&reader.key);
+    return found;
+}
+
+static bool add_json_value(gatherer *self, tw_json_reader *reader, tw_error *err)
+{
+    tw_signal signal;
+    if (is_otlp(*reader, &signal)) {
+        tw_buf protobuf = {0};
+        bool ok = tw_otlp_from_json(&protobuf, signal, reader, err);
+        tw_str bytes = tw_buf_finish(&protobuf, self->arena);
+        return ok && add_body(self, signal, bytes, err);
+    }
+    const char *start = reader->at;
+    tw_run *run = TW_NEW(self->arena, tw_run, 1);
+    tw_input_row *row = TW_PUSH(self->arena, self->input->rows, self->input->row_count);
+    row->run = run;
+    if (!tw_run_read_json(self->arena, reader, run, &row->extras, err)) return false;
+    row->json = (tw_str){start, (size_t)(reader->at - start)};
+    return true;
+}
+
+/* Values one after another, or the elements of one array. */
+static bool add_json(gatherer *self, tw_str text, tw_error *err)
+{
+    tw_json_reader reader = tw_json_reader_of(text);
+    bool in_array = tw_json_read_more(&reader) && *reader.at == '[', ok = true;
+    if (in_array) tw_json_read(&reader);
+    const char *start = reader.at;
+    while (ok && (!in_array || tw_json_read_next(&reader)) && tw_json_read_more(&reader)) {
+        start = reader.at;
+        ok = add_json_value(self, &reader, err);
+    }
+    if (ok) return tw_json_read_end(&reader, err);
+    return tw_json_read_close(&reader, err)
+           && tw_wrap(err, "line %zu", tw_json_line_of(&reader, start));
+}
+
+static bool add_file(gatherer *self, const char *path, tw_error *err)
+{
+    tw_str contents;
+    if (!load(self->arena, path, &contents, err)) return false;
+    tw_signal signal = strstr(basename(path), ".logs.") ? TW_SIGNAL_LOGS : TW_SIGNAL_SPANS;
+    /* Protobuf requests start with the byte of a newline, as does JSON after a blank line. */
+    bool may_be_protobuf = tw_str_starts(contents, TW_STR("\n"));
+    if (may_be_protobuf && add_body(self, signal, contents, err)) return true;
+    tw_str text = tw_str_trim(contents);
+    bool may_be_json = !may_be_protobuf || !text.len || text.ptr[0] == '{' || text.ptr[0] == '[';
+    return (may_be_json && add_json(self, contents, err)) || tw_wrap(err, "%s", path);
+}
+
+bool tw_input_read(tw_arena *arena, tw_names files, const tw_reader_options *options,
+                   tw_input *input, tw_error *err)
+{
+    gatherer self = {.arena = arena, .input = input};
+    *input = (tw_input){0};
+    for (size_t i = 0; i < files.count; i++)
+        if (!add_file(&self, files.items[i], err)) return false;
+    for (size_t i = 0; i < self.traces.count; i++) {
+        tw_input_row *row = TW_PUSH(arena, input->rows, input->row_count);
+        tw_run *run = TW_NEW(arena, tw_run, 1);
+        row->trace = &self.traces.traces[i];
+        if (tw_run_read(arena, options, row->trace, run, &(tw_error){0})) row->run = run;
+    }
+    return true;
+}

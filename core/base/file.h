@@ -1,0 +1,19 @@
+/* Whole files, from disk or built into the binary. */
+#pragma once
+
+#include "core/base/buf.h"
+#include "core/base/error.h"
+
+/* Appends the contents of `path`; "-" is standard input. The error names the path. */
+TW_MUST_USE bool tw_file_read(const char *path, tw_buf *out, tw_error *err);
+
+/* Defines `static tw_str name(void)`, the contents of a .json, .jsonl or .txt file in the same
+ * layer. `path` is relative to the repository. */
+#define TW_EMBED(name, path)                                                           \
+    __asm__(".pushsection .rodata\n" #name "_start: .incbin \"" TW_SOURCE_DIR "/" path \
+            "\"\n" #name "_end: .byte 0\n.popsection");                                \
+    extern const char name##_start[], name##_end[];                                    \
+    static tw_str name(void)                                                           \
+    {                                                                                  \
+        return (tw_str){name##_start, (size_t)(name##_end - name##_start)};            \
+    }

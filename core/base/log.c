@@ -1,0 +1,88 @@
+#include "core/base/log.h"
+
+#include "core/base/metrics.h"
+
+enum { REPEAT_INTERVAL_MS = 60000 };
+
+static const char *const level_names[] = {"DEBUG", "INFO", "WARN", "ERROR"};
+static tw_log_level lowest_level = TW_LOG_INFO;
+static FILE *log_stream;
+
+void tw_log_configure(tw_log_level lowest, FILE *stream)
+{
+    lowest_level = lowest;
+    log_stream = stream;
+}
+
+bool tw_log_level_parse(const char *name, tw_log_level *level)
+{
+    for (*level = TW_LOG_DEBUG; *level <= TW_LOG_ERROR; ++*level)
+        if (strcasecmp(name, level_names[*level]) == 0) return true;
+    return false;
+}
+
+bool tw_log_enabled(tw_log_level level)
+{
+    return level >= lowest_level;
+}
+
+cJSON *tw_log_begin(tw_arena *arena, tw_log_level level, const char *message)
+{
+    cJSON *line = tw_json_add_object(arena, NULL, NULL);
+    tw_json_add_text(arena, line, "time", tw_wall_format(arena, tw_wall_now(), true));
+    tw_json_add_text(arena, line, "level", tw_str_of(level_names[level]));
+    tw_json_add_text(arena, line, "msg", tw_str_of(message));
+    return line;
+}
+
+void tw_log_end(tw_arena *arena, const cJSON *line)
+{
+    FILE *stream = log_stream ? log_stream : stdout;
+    fprintf(stream, "%s\n", tw_json_print(arena, line).ptr);
+    fflush(stream);
+}
+
+static void add_fields(tw_arena *arena, cJSON *line, const tw_log_field *fields, size_t count)
+{
+    for (const tw_log_field *field = fields; field < fields + count; field++) {
+        if (field->is_number) tw_json_add_int(arena, line, field->key, field->number);
+        if (field->text.ptr) tw_json_add_text(arena, line, field->key, field->text);
+    }
+}
+
+void tw_log_write(tw_log_level level, const char *message, const tw_log_field *fields, size_t count)
+{
+    if (!tw_log_enabled(level)) return;
+    tw_arena arena = {0};
+    cJSON *line = tw_log_begin(&arena, level, message);
+    add_fields(&arena, line, fields, count);
+    tw_log_end(&arena, line);
+    tw_arena_fini(&arena);
+}
+
+void tw_log_report(tw_log_level level, const char *component, const char *operation,
+                   const tw_error *err, const tw_log_field *fields, size_t count)
+{
+    const char *kind = tw_error_kind_name(err->kind);
+    TW_METRIC_ADD(TW_METRIC_ERRORS, 1, component, kind);
+    if (!tw_log_enabled(level)) return;
+    tw_arena arena = {0};
+    cJSON *line = tw_log_begin(&arena, level, operation);
+    add_fields(&arena, line,
+               TW_FIELDS(TW_TEXT("kind", kind), TW_TEXT("component", component),
+                         TW_TEXT("error", err->message)));
+    add_fields(&arena, line, fields, count);
+    tw_log_end(&arena, line);
+    tw_arena_fini(&arena);
+}
+
+uint64_t tw_log_limit_pass(tw_log_limit *limit, tw_mono now)
+{
+    limit->unlogged++;
+    int64_t until = limit->quiet_until_ms;
+    if (now.ms < until
+        || !atomic_compare_exchange_strong(&limit->quiet_until_ms, &until,
+                                           now.ms + REPEAT_INTERVAL_MS))
+        return 0;
+    return atomic_exchange(&limit->unlogged, 0);
+}

@@ -1,0 +1,49 @@
+/* Every instrument: X(id, kind, name, unit, description, label names...). */
+#pragma once
+
+#define TW_METRICS(X)                                                                             \
+    X(HTTP_DURATION, HISTOGRAM, "http.server.request.duration", "s",                              \
+      "JSON API and OTLP/HTTP requests", "tailwise.server", "http.request.method", "http.route",  \
+      "http.response.status_code", "error.type")                                                  \
+    X(RPC_DURATION, HISTOGRAM, "rpc.server.call.duration", "s", "OTLP/gRPC calls",                \
+      "tailwise.server", "rpc.system", "rpc.method", "rpc.grpc.status_code", "error.type")        \
+    X(SPANS_RECEIVED, COUNTER, "tailwise.spans.received", "", "Spans stored and acknowledged",    \
+      NULL)                                                                                       \
+    X(SPANS_REJECTED, COUNTER, "tailwise.spans.rejected", "",                                     \
+      "Spans refused for a missing or malformed id", NULL)                                        \
+    X(LOGS_RECEIVED, COUNTER, "tailwise.logs.received", "",                                       \
+      "Log records, by whether they were joined to a trace or ignored", "tailwise.outcome")       \
+    X(TRACES_DISCARDED, COUNTER, "tailwise.traces.discarded", "",                                 \
+      "Traces with no LLM span that no policy kept", NULL)                                        \
+    X(DECISIONS, COUNTER, "tailwise.decisions", "", "Decided traces, each counted once",          \
+      "tailwise.agent", "tailwise.model", "tailwise.decision", "tailwise.rule", "tailwise.cause") \
+    X(REVISIONS, COUNTER, "tailwise.revisions", "",                                               \
+      "Dropped traces decided again after late spans, by the new decision", "tailwise.decision")  \
+    X(POLICY_VOTES, COUNTER, "tailwise.policy.votes", "", "Votes of each tail policy",            \
+      "tailwise.policy", "tailwise.decision")                                                     \
+    X(LATE_SPANS, COUNTER, "tailwise.spans.late", "",                                             \
+      "Spans forwarded after their trace was kept", NULL)                                         \
+    X(SCORER_DURATION, HISTOGRAM, "tailwise.scorer.duration", "s", "Calls to a judge",            \
+      "tailwise.agent", "tailwise.model", "error.type")                                           \
+    X(SCORER_TOKENS, COUNTER, "tailwise.scorer.tokens", "", "Input tokens a judge reported",      \
+      "tailwise.agent", "tailwise.model")                                                         \
+    X(EXPORT_DURATION, HISTOGRAM, "tailwise.export.duration", "s", "Sends to a back end",         \
+      "tailwise.exporter", "error.type")                                                          \
+    X(EXPORT_REJECTED, COUNTER, "tailwise.export.rejected_spans", "",                             \
+      "Spans a back end refused in a partial success", "tailwise.exporter")                       \
+    X(DEAD_LETTERS, COUNTER, "tailwise.dead_letters", "",                                         \
+      "Messages moved to a dead-letter stream", "tailwise.queue", "tailwise.reason")              \
+    X(REPLAYS, COUNTER, "tailwise.replays", "", "Dead letters put back in their queue",           \
+      "tailwise.queue")                                                                           \
+    X(ERRORS, COUNTER, "tailwise.errors", "", "Errors reported in the log", "tailwise.component", \
+      "error.type")                                                                               \
+    X(QUEUE_DEPTH, GAUGE, "tailwise.queue.depth", "", "Messages waiting in a queue",              \
+      "tailwise.queue")                                                                           \
+    X(OPEN_TRACES, GAUGE, "tailwise.traces.open", "", "Traces with spans that await a decision",  \
+      NULL)                                                                                       \
+    X(STORE_BYTES, GAUGE, "tailwise.store.size", "By", "Disk in use, out of queue.max_bytes",     \
+      NULL)                                                                                       \
+    X(COMMIT_DURATION, HISTOGRAM, "tailwise.store.commit.duration", "s",                          \
+      "Group commits, the sync included", "error.type")                                           \
+    X(SHED, COUNTER, "tailwise.store.shed", "", "What was removed early to make room",            \
+      "tailwise.kind")

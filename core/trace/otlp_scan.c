@@ -1,0 +1,167 @@
+#include "core/trace/otlp_scan.h"
+
+#include <stdlib.h>
+
+#include "core/base/id_map.h"
+#include "core/trace/otlp_json.h"
+#include "core/trace/otlp_schema.h"
+
+static bool decode_json(tw_buf *out, tw_signal signal, tw_str json, tw_error *err)
+{
+    if (tw_str_trim(json).len == 0) return true;
+    tw_buf_reserve(out, json.len);
+    tw_json_reader reader = tw_json_reader_of(json);
+    if (tw_otlp_from_json(out, signal, &reader, err)) return tw_json_read_end(&reader, err);
+    tw_json_read_close(&reader, err);
+    return false;
+}
+
+bool tw_otlp_decode(tw_arena *arena, const tw_otlp_body *body, tw_str *protobuf, tw_error *err)
+{
+    tw_buf plain = {0}, packed = {0};
+    bool ok = true;
+    *protobuf = body->bytes;
+    if (body->encoding != TW_ENCODING_NONE) {
+        ok = tw_decompress(&plain, body->encoding, body->bytes, TW_OTLP_MAX_BODY_BYTES, err)
+             || tw_wrap(err, "request body");
+        *protobuf = tw_buf_str(&plain);
+    }
+    if (ok && body->is_json) {
+        ok = decode_json(&packed, body->signal, *protobuf, err);
+        *protobuf = tw_buf_str(&packed);
+        tw_buf_fini(&plain);
+    }
+    if (plain.ptr || packed.ptr) tw_arena_own(arena, plain.ptr ? plain.ptr : packed.ptr, free);
+    return ok;
+}
+
+typedef struct {
+    tw_arena *arena;
+    tw_otlp_request *request;
+    tw_id_map fragment_by_hash;
+    tw_str resource_message, scope_message;
+    tw_otlp_scope resource; /* valid once `has_resource` */
+    bool has_resource;
+    tw_otlp_scope *scope; /* NULL until an item needs it */
+} splitter;
+
+/* Every field of `message` but its children. */
+static tw_str envelope_of(tw_arena *arena, tw_str message)
+{
+    tw_buf envelope = {0};
+    for (tw_field field; tw_wire_next(&message, &field);)
+        if (field.number != TW_FIELD_CHILDREN) tw_buf_add(&envelope, field.whole);
+    return tw_buf_finish(&envelope, arena);
+}
+
+static const tw_otlp_scope *current_scope(splitter *self)
+{
+    tw_otlp_request *request = self->request;
+    if (self->scope) return self->scope;
+    if (!self->has_resource) {
+        self->resource.resource_index = request->resource_count++;
+        self->resource.resource = envelope_of(self->arena, self->resource_message);
+        self->has_resource = true;
+    }
+    self->scope = TW_NEW(self->arena, tw_otlp_scope, 1);
+    *self->scope = self->resource;
+    self->scope->index = request->scope_count;
+    self->scope->scope = envelope_of(self->arena, self->scope_message);
+    *TW_PUSH(self->arena, request->scopes, request->scope_count) = self->scope;
+    return self->scope;
+}
+
+static tw_otlp_fragment *fragment_of(splitter *self, tw_str id)
+{
+    tw_otlp_request *request = self->request;
+    for (uint64_t hash = tw_keyed_hash(id.ptr, id.len);; hash++) {
+        size_t index =
+            tw_id_map_add(&self->fragment_by_hash, self->arena, hash, request->fragment_count);
+        if (index == request->fragment_count)
+            memcpy(&TW_PUSH(self->arena, request->fragments, request->fragment_count)->id, id.ptr,
+                   sizeof(tw_trace_id));
+        if (memcmp(&request->fragments[index].id, id.ptr, sizeof(tw_trace_id)) == 0)
+            return &request->fragments[index];
+    }
+}
+
+static bool is_id(tw_str id, size_t len)
+{
+    static const char zeros[sizeof(tw_trace_id)];
+    return id.len == len && memcmp(id.ptr, zeros, len) != 0;
+}
+
+/* Empty when the span cannot be placed in a trace. */
+static tw_str trace_of_span(tw_str span)
+{
+    tw_str ids[5] = {0};
+    for (tw_field field; tw_wire_next(&span, &field);)
+        if (field.number < TW_COUNT(ids)) ids[field.number] = field.bytes;
+    bool ok = is_id(ids[1], sizeof(tw_trace_id)) && is_id(ids[2], sizeof(uint64_t))
+              && (ids[4].len == 0 || ids[4].len == sizeof(uint64_t));
+    return ok ? ids[1] : (tw_str){0};
+}
+
+/* Empty unless the record is a GenAI event of some trace. */
+static tw_str trace_of_log(tw_str record)
+{
+    tw_str id = tw_wire_find(record, 9).bytes, event = tw_wire_find(record, 12).bytes;
+    tw_attributes attributes = {record, TW_FIELD_LOG_ATTRIBUTES};
+    if (!event.len) event = tw_attributes_get(attributes, TW_STR("event.name")).text;
+    return is_id(id, sizeof(tw_trace_id)) && tw_str_starts(event, TW_STR("gen_ai.")) ? id
+                                                                                     : (tw_str){0};
+}
+
+static void add_item(splitter *self, const tw_field *item)
+{
+    tw_otlp_request *request = self->request;
+    tw_str id =
+        request->signal == TW_SIGNAL_SPANS ? trace_of_span(item->bytes) : trace_of_log(item->bytes);
+    if (!id.len) {
+        request->skipped++;
+        return;
+    }
+    request->accepted++;
+    request->accepted_bytes += item->whole.len;
+    tw_otlp_fragment *fragment = fragment_of(self, id);
+    tw_otlp_stretch *last = fragment->last;
+    const tw_otlp_scope *scope = current_scope(self);
+    if (last && last->scope == scope && last->items.ptr + last->items.len == item->whole.ptr) {
+        last->items.len += item->whole.len;
+        return;
+    }
+    fragment->last = tw_arena_bytes(self->arena, sizeof *last);
+    *fragment->last = (tw_otlp_stretch){.scope = scope, .items = item->whole};
+    *(last ? &last->next : &fragment->first) = fragment->last;
+}
+
+static bool next_child(tw_str *rest, uint32_t number, tw_field *child)
+{
+    while (tw_wire_next(rest, child))
+        if (child->number == number) return true;
+    return false;
+}
+
+bool tw_otlp_scan(tw_arena *arena, tw_signal signal, tw_str protobuf, tw_otlp_request *request,
+                  tw_error *err)
+{
+    *request = (tw_otlp_request){.signal = signal};
+    if (!tw_schema_check(tw_schema_of(signal), protobuf, err)) return false;
+    splitter self = {.arena = arena, .request = request};
+    for (tw_field resource, scope, item; next_child(&protobuf, TW_FIELD_RESOURCES, &resource);) {
+        self.resource_message = resource.bytes;
+        self.has_resource = false;
+        while (next_child(&resource.bytes, TW_FIELD_CHILDREN, &scope)) {
+            self.scope_message = scope.bytes;
+            self.scope = NULL;
+            while (next_child(&scope.bytes, TW_FIELD_CHILDREN, &item)) {
+                if (request->accepted == TW_OTLP_MAX_ITEMS)
+                    return tw_fail(err, TW_TOO_LARGE,
+                                   "more than %d spans or records in one request",
+                                   TW_OTLP_MAX_ITEMS);
+                add_item(&self, &item);
+            }
+        }
+    }
+    return true;
+}

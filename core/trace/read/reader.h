@@ -1,0 +1,24 @@
+/* Reading an agent run out of a trace, in any dialect. Pure, and linear in the trace's size. */
+#pragma once
+
+#include "core/trace/run.h"
+#include "core/trace/trace.h"
+
+typedef struct {
+    /* agents.attributes: tried on the root span, then its resource. Empty means the default: each
+     * dialect's own agent name, then service.name. */
+    tw_names agent_attributes;
+} tw_reader_options;
+
+/* True for a span whose arrival makes its run complete: it has no parent, is flagged as having a
+ * remote one, or carries a dialect's app-root marker. */
+bool tw_span_completes_run(const tw_span *span);
+
+/* The span that takes the decision's attributes: of those whose parent is not in the trace, one
+ * that completes the run, preferring an agent span, then a chain, then the earliest. NULL only for
+ * a trace with no spans. */
+const tw_span *tw_trace_root(tw_arena *arena, const tw_trace *trace);
+
+/* Fails with TW_UNSCORABLE, quickly, when the trace is not an agent run. */
+TW_MUST_USE bool tw_run_read(tw_arena *arena, const tw_reader_options *options,
+                             const tw_trace *trace, tw_run *run, tw_error *err);

@@ -1,0 +1,14 @@
+/* One entry of `exporters`. Text is never NULL. */
+#pragma once
+
+#include "core/base/clock.h"
+
+typedef struct {
+    const char *name, *endpoint, *ca_file;
+    const char *headers_env;
+    tw_pairs headers; /* with those of `headers_env` merged in */
+    tw_pairs resource_attributes;
+    int64_t queue_size, concurrency, max_deliver;
+    tw_backoff backoff;
+    bool built_in; /* the default Phoenix, which nobody asked for and may not exist */
+} tw_exporter_options;

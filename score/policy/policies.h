@@ -1,0 +1,39 @@
+/* Tail policies: the Collector's `tail_sampling` block, evaluated on wire bytes.
+ *
+ * A trace is shown to a tally one span at a time, so its size does not matter, and then voted on.
+ * The vote never depends on the order of the spans. Safe from any thread, with one tally each. */
+#pragma once
+
+#include "core/base/clock.h"
+#include "core/base/settings.h"
+#include "core/trace/run.h"
+#include "core/trace/span.h"
+
+typedef struct tw_policies tw_policies;
+typedef struct tw_tally tw_tally;
+
+typedef enum { TW_VOTE_NONE, TW_VOTE_KEEP, TW_VOTE_DROP } tw_vote;
+
+typedef struct {
+    tw_vote vote;
+    tw_names names; /* the policies that voted keep, or the one that dropped it */
+} tw_votes;
+
+/* What the block says about time; 0 where it is silent. */
+typedef struct {
+    int64_t decision_wait_ms, wait_after_root_ms;
+} tw_policies_timing;
+
+/* Lives as long as `problems->arena`. NULL, which every function here accepts as "no policies",
+ * when `block` is NULL or has problems. */
+tw_policies *tw_policies_compile(const cJSON *block, tw_problems *problems);
+tw_policies_timing tw_policies_get_timing(const tw_policies *policies);
+
+tw_tally *tw_tally_begin(const tw_policies *policies, tw_arena *arena, tw_trace_id id);
+/* Each distinct span once. Nothing of `span` is used after the call. */
+void tw_tally_add(tw_tally *tally, const tw_span *span);
+
+/* True when some policy looks at the run, so the caller should read it before the vote. */
+bool tw_policies_need_run(const tw_policies *policies);
+/* `run` is NULL for a trace that is not an agent run, or when no policy needs it. */
+tw_votes tw_tally_vote(tw_policies *policies, tw_tally *tally, const tw_run *run, tw_mono now);

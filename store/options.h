@@ -1,0 +1,18 @@
+/* The `queue` settings that the store itself obeys. */
+#pragma once
+
+#include <stdint.h>
+
+typedef enum { TW_COMPRESS_AUTO, TW_COMPRESS_ALWAYS, TW_COMPRESS_NEVER } tw_compression;
+
+typedef struct {
+    const char *dir;
+    int64_t max_bytes;
+    int compression; /* a tw_compression */
+    int64_t kept_max_age_ms;
+} tw_store_options;
+
+/* The `otlp` settings that say when a trace is looked at, and how long it is remembered. */
+typedef struct {
+    int64_t idle_timeout_ms, max_wait_ms, root_wait_ms, late_window_ms, span_max_age_ms;
+} tw_trace_timing;
