@@ -29,6 +29,7 @@ typedef struct {
 tw_policies *tw_policies_compile(const cJSON *block, tw_problems *problems);
 tw_policies_timing tw_policies_get_timing(const tw_policies *policies);
 
+/* NULL, with nothing allocated, when there are no policies. */
 tw_tally *tw_tally_begin(const tw_policies *policies, tw_arena *arena, tw_trace_id id);
 /* Each distinct span once. Nothing of `span` is used after the call. */
 void tw_tally_add(tw_tally *tally, const tw_span *span);
@@ -37,3 +38,6 @@ void tw_tally_add(tw_tally *tally, const tw_span *span);
 bool tw_policies_need_run(const tw_policies *policies);
 /* `run` is NULL for a trace that is not an agent run, or when no policy needs it. */
 tw_votes tw_tally_vote(tw_policies *policies, tw_tally *tally, const tw_run *run, tw_mono now);
+
+/* Moves the votes counted since the last call into the metrics registry. */
+void tw_policies_flush_metrics(tw_policies *policies);

@@ -1,0 +1,155 @@
+/* The block's own keys, and how its policies' answers combine into a vote. */
+#include <stdatomic.h>
+
+#include "core/base/metrics.h"
+#include "score/policy/policy.h"
+
+typedef _Atomic uint64_t match_counts[TW_MATCH_YES + 1];
+
+struct tw_policies {
+    tw_policy_list list;
+    match_counts *counts; /* for each policy, since the last flush */
+    tw_probes probes;
+    tw_policies_timing timing;
+    bool stop_at_first_keep;
+    int64_t max_trace_bytes;
+};
+
+#define CAPACITY_HINTS                                                                  \
+    "num_traces", "expected_new_traces_per_sec", "block_on_overflow", "decision_cache", \
+        "num_shards", "tail_storage", "drop_pending_traces_on_shutdown"
+
+static const char max_bytes_key[] = "maximum_trace_size_bytes";
+
+static void note_capacity_hints(const tw_policy_block *block)
+{
+    static const char *const hints[] = {CAPACITY_HINTS};
+    for (size_t i = 0; i < TW_COUNT(hints); i++) {
+        const cJSON *node = tw_json_get(block->node, hints[i]);
+        if (node)
+            tw_problems_note(block->problems, node,
+                             "%s.%s is ignored: traces and verdicts wait on disk, within "
+                             "queue.max_bytes",
+                             block->path, hints[i]);
+    }
+}
+
+static void check_strategy(const tw_policy_block *block)
+{
+    enum { TRACE_COMPLETE, SPAN_INGEST };
+    int strategy = TRACE_COMPLETE;
+    tw_setting_choice(TW_BLOCK_KEY(block, "sampling_strategy"),
+                      TW_NAMES("trace-complete", "span-ingest"), &strategy);
+    if (strategy == SPAN_INGEST)
+        tw_problems_add(block->problems, tw_json_get(block->node, "sampling_strategy"),
+                        "%s.sampling_strategy: span-ingest is not supported; traces are decided "
+                        "whole, as with trace-complete",
+                        block->path);
+}
+
+static void check_names_differ(const tw_policy_block *block, tw_policy_list list)
+{
+    for (size_t i = 0; i < list.count; i++) {
+        const char *name = list.items[i].name;
+        size_t first = 0;
+        while (strcmp(list.items[first].name, name) != 0) first++;
+        if (name[0] && first < i)
+            tw_problems_add(block->problems,
+                            cJSON_GetArrayItem(tw_json_get(block->node, "policies"), (int)i),
+                            "%s.policies has two policies named \"%s\"", block->path, name);
+    }
+}
+
+tw_policies *tw_policies_compile(const cJSON *block, tw_problems *problems)
+{
+    size_t errors_before = problems->errors;
+    if (!tw_setting_map(problems, block, "tail_sampling",
+                        TW_NAMES("policies", "decision_wait", "decision_wait_after_root_received",
+                                 "sample_on_first_match", "sampling_strategy", max_bytes_key,
+                                 CAPACITY_HINTS)))
+        return NULL;
+    tw_policies *self = TW_NEW(problems->arena, tw_policies, 1);
+    tw_policy_block top = {problems, &self->probes, block, block, "tail_sampling"};
+    tw_setting_duration(TW_BLOCK_KEY(&top, "decision_wait"), &self->timing.decision_wait_ms);
+    tw_setting_duration(TW_BLOCK_KEY(&top, "decision_wait_after_root_received"),
+                        &self->timing.wait_after_root_ms);
+    tw_setting_bool(TW_BLOCK_KEY(&top, "sample_on_first_match"), &self->stop_at_first_keep);
+    tw_setting_int(TW_BLOCK_KEY(&top, max_bytes_key), 0, INT64_MAX, &self->max_trace_bytes);
+    check_strategy(&top);
+    note_capacity_hints(&top);
+    self->list = tw_policy_read_list(&top, "policies");
+    check_names_differ(&top, self->list);
+    self->counts = TW_NEW(problems->arena, match_counts, self->list.count);
+    return problems->errors == errors_before ? self : NULL;
+}
+
+tw_policies_timing tw_policies_get_timing(const tw_policies *policies)
+{
+    return policies ? policies->timing : (tw_policies_timing){0};
+}
+
+bool tw_policies_need_run(const tw_policies *policies)
+{
+    return policies && policies->probes.need_run;
+}
+
+tw_tally *tw_tally_begin(const tw_policies *policies, tw_arena *arena, tw_trace_id id)
+{
+    return policies ? tw_tally_new(&policies->probes, arena, id) : NULL;
+}
+
+static void cast(tw_votes *votes, tw_arena *arena, tw_vote vote, const char *name)
+{
+    votes->vote = vote;
+    *TW_PUSH(arena, votes->names.items, votes->names.count) = name;
+}
+
+static tw_vote vote_of(const tw_policy *policy)
+{
+    return policy->type == &tw_policy_drop ? TW_VOTE_DROP : TW_VOTE_KEEP;
+}
+
+/* Asks the policies that can cast `vote`, in file order. */
+static tw_votes poll_for(tw_policies *self, const tw_ballot *ballot, tw_vote vote, bool first_only)
+{
+    tw_votes votes = {0};
+    for (size_t i = 0; i < self->list.count && !(first_only && votes.vote); i++) {
+        const tw_policy *policy = &self->list.items[i];
+        if (vote_of(policy) != vote) continue;
+        tw_match match = tw_policy_match(policy, ballot);
+        atomic_fetch_add_explicit(&self->counts[i][match], 1, memory_order_relaxed);
+        if (match == TW_MATCH_YES) cast(&votes, ballot->tally->arena, vote, policy->name);
+    }
+    return votes;
+}
+
+tw_votes tw_tally_vote(tw_policies *policies, tw_tally *tally, const tw_run *run, tw_mono now)
+{
+    tw_votes votes = {0};
+    if (!policies) return votes;
+    if (policies->max_trace_bytes && tally->bytes > (uint64_t)policies->max_trace_bytes) {
+        TW_METRIC_ADD(TW_METRIC_POLICY_VOTES, 1, max_bytes_key, "drop");
+        cast(&votes, tally->arena, TW_VOTE_DROP, max_bytes_key);
+        return votes;
+    }
+    tw_ballot ballot = {tally, run, now};
+    votes = poll_for(policies, &ballot, TW_VOTE_DROP, true);
+    if (votes.vote) return votes;
+    return poll_for(policies, &ballot, TW_VOTE_KEEP, policies->stop_at_first_keep);
+}
+
+void tw_policies_flush_metrics(tw_policies *policies)
+{
+    for (size_t i = 0; policies && i < policies->list.count; i++) {
+        const tw_policy *policy = &policies->list.items[i];
+        const char *const decisions[] = {
+            [TW_MATCH_NO] = "none",
+            [TW_MATCH_ERROR] = "error",
+            [TW_MATCH_YES] = vote_of(policy) == TW_VOTE_DROP ? "drop" : "keep",
+        };
+        for (size_t match = 0; match < TW_COUNT(decisions); match++) {
+            uint64_t count = atomic_exchange(&policies->counts[i][match], 0);
+            if (count) TW_METRIC_ADD(TW_METRIC_POLICY_VOTES, count, policy->name, decisions[match]);
+        }
+    }
+}
