@@ -1,0 +1,94 @@
+#include "core/app/offline.h"
+
+#include <stdlib.h>
+
+/* Rows may be decided this many times server.workers ahead of a slow one. */
+enum { LOOKAHEAD = 4 };
+
+typedef struct {
+    tw_call *call;
+    tw_http *http;
+    size_t in_flight;
+    tw_error *err;
+    bool failed;
+} batch;
+
+typedef struct {
+    batch *owner;
+    tw_arena arena;
+    tw_case subject;
+    tw_decision decision;
+    bool decided;
+} slot;
+
+/* Policies look at spans, so a JSON row gets no vote. */
+static tw_votes vote(tw_policies *policies, tw_arena *arena, const tw_input_row *row)
+{
+    if (!row->trace) return (tw_votes){0};
+    tw_tally *tally = tw_tally_begin(policies, arena, row->trace->id);
+    for (size_t i = 0; i < row->trace->span_count; i++) tw_tally_add(tally, &row->trace->spans[i]);
+    return tw_tally_vote(policies, tally, row->run, tw_mono_now());
+}
+
+/* A row without an id gets one from its content, so that the random floor repeats. */
+static tw_str trace_id_of(tw_arena *arena, const tw_input_row *row)
+{
+    if (row->trace) return tw_str_hex(arena, &row->trace->id, sizeof row->trace->id);
+    if (row->run->trace_id.len) return row->run->trace_id;
+    uint64_t hash = tw_run_hash(row->run), id[] = {hash, tw_str_hash(row->run->question, hash)};
+    return tw_str_hex(arena, id, sizeof id);
+}
+
+static void on_judged(void *context, const tw_judged *judged)
+{
+    slot *place = context;
+    batch *self = place->owner;
+    self->in_flight--;
+    if (judged->decision) {
+        place->decision = *judged->decision;
+        place->decided = true;
+    } else if (!self->failed) {
+        *self->err = judged->error;
+        self->failed = true;
+    }
+}
+
+static void start_row(batch *self, slot *place, const tw_input_row *row)
+{
+    tw_scorer *scorer = self->call->scorer;
+    *place = (slot){.owner = self};
+    place->subject =
+        (tw_case){.trace_id = trace_id_of(&place->arena, row),
+                  .run = row->run,
+                  .votes = vote(self->call->config.pipeline.policies, &place->arena, row)};
+    place->decided = tw_scorer_decide(scorer, &place->arena, &place->subject, &place->decision);
+    if (place->decided) return;
+    if (!self->http) self->http = tw_http_open();
+    self->in_flight++;
+    tw_scorer_ask(scorer, self->http, &place->arena, &place->subject, true, on_judged, place);
+}
+
+bool tw_offline_decide(tw_call *call, const tw_input_row *rows, size_t count, tw_offline_fn *each,
+                       void *context, tw_error *err)
+{
+    batch self = {.call = call, .err = err};
+    size_t workers = (size_t)TW_MAX(call->config.pipeline.workers, 1);
+    size_t slot_count = TW_MIN(workers, count + 1) * LOOKAHEAD;
+    slot *slots = tw_alloc(slot_count, sizeof *slots);
+    for (size_t started = 0, reported = 0; reported < count && !self.failed;) {
+        slot *oldest = &slots[reported % slot_count];
+        if (reported < started && oldest->decided) {
+            each(context, reported++, &oldest->decision);
+            tw_arena_fini(&oldest->arena);
+        } else if (started < TW_MIN(count, reported + slot_count) && self.in_flight < workers) {
+            start_row(&self, &slots[started % slot_count], &rows[started]);
+            started++;
+        } else {
+            tw_http_wait(self.http, TW_NEVER);
+        }
+    }
+    tw_http_close(self.http);
+    for (size_t i = 0; i < slot_count; i++) tw_arena_fini(&slots[i].arena);
+    free(slots);
+    return !self.failed;
+}
