@@ -73,11 +73,9 @@ tailwise_layer(tw_net net tw_pipeline PkgConfig::NET)
 tailwise_layer(tw_cfg cfg tw_net PkgConfig::CFG)
 tailwise_layer(tw_app core/app tw_cfg)
 
-if(EXISTS ${PROJECT_SOURCE_DIR}/core/app/main.c)
 add_executable(tailwise core/app/main.c)
 target_compile_options(tailwise PRIVATE -Wconversion)
 target_link_libraries(tailwise PRIVATE tw_app)
-endif()
 
 if(TAILWISE_TESTS)
   add_subdirectory(tests)

@@ -11,3 +11,5 @@ int tw_command_demo(tw_call *call);
 int tw_command_send(tw_call *call);
 int tw_command_inspect(tw_call *call);
 int tw_command_score(tw_call *call);
+int tw_command_eval(tw_call *call);
+int tw_command_fit(tw_call *call);
