@@ -9,3 +9,5 @@ function(tailwise_test_program name)
 endfunction()
 
 tailwise_test_program(unit_tests unit/*.c support/*.c)
+tailwise_test_program(e2e_tests e2e/*.c support/*.c)
+add_dependencies(e2e_tests tailwise)
