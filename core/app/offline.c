@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "score/quality.h"
+
 /* Rows may be decided this many times server.workers ahead of a slow one. */
 enum { LOOKAHEAD = 4 };
 
@@ -91,4 +93,30 @@ bool tw_offline_decide(tw_call *call, const tw_input_row *rows, size_t count, tw
     for (size_t i = 0; i < slot_count; i++) tw_arena_fini(&slots[i].arena);
     free(slots);
     return !self.failed;
+}
+
+static bool learn_rows(tw_local_judge *judge, const tw_input *input, tw_error *err)
+{
+    size_t learnt = 0;
+    for (size_t i = 0; i < input->row_count; i++) {
+        const tw_input_row *row = &input->rows[i];
+        bool failed;
+        if (!row->run || !row->extras.label.len) continue;
+        if (!tw_label_parse(row->extras.label, &failed, err)) return tw_wrap(err, "run %zu", i + 1);
+        tw_local_judge_learn(judge, row->run, failed);
+        learnt++;
+    }
+    return learnt > 0 || tw_fail(err, TW_INVALID, "no run has a \"label\" to learn from");
+}
+
+bool tw_offline_train(tw_call *call, const char *file, tw_error *err)
+{
+    tw_arena arena = {0};
+    tw_input input;
+    bool ok =
+        tw_input_read(&arena, (tw_names){&file, 1}, &call->config.pipeline.reader, &input, err)
+        && (learn_rows(tw_scorer_local_judge(call->scorer), &input, err)
+            || tw_wrap(err, "%s", file));
+    tw_arena_fini(&arena);
+    return ok;
 }

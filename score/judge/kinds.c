@@ -1,0 +1,48 @@
+#include "score/judge/kinds.h"
+
+#define MODELS "/v1/models"
+#define LOCALHOST(port) "http://localhost:" #port "/v1/systemone"
+
+/* A window in bytes is about three times the tokens that the server's default context leaves for
+ * the state. llama.cpp and Laya ignore the model's name. */
+static const tw_judge_kind kinds[] = {
+    {.name = "local", .via = TW_VIA_LOCAL, .model = "local", .max_state_bytes = 40000},
+    {.name = "none", .via = TW_VIA_NOTHING, .max_state_bytes = 40000},
+    {"jev", TW_VIA_SYSTEM_ONE, "https://api.typesafe.ai/v1/systemone", "jev-latest", "JEV_API_KEY",
+     .max_state_bytes = 40000, .questions_per_request = 1000, .max_options = 255,
+     .ready_path = MODELS},
+    {"kev", TW_VIA_SYSTEM_ONE, LOCALHOST(8008), "kev-latest", .max_state_bytes = 24000,
+     .questions_per_request = 1000, .max_options = 255, .ready_path = MODELS},
+    {"laya", TW_VIA_SYSTEM_ONE, LOCALHOST(8000), "jev-latest", .max_state_bytes = 1200,
+     .questions_per_request = 64, .max_options = 100, .ready_path = "/health",
+     .takes_max_len = true},
+    {"llama.cpp", TW_VIA_SYSTEM_ONE, LOCALHOST(9931), "default", .max_state_bytes = 10000,
+     .questions_per_request = 64, .max_options = 255, .ready_path = MODELS},
+    {"ollama", TW_VIA_SYSTEM_ONE, LOCALHOST(11434), .max_state_bytes = 5000,
+     .questions_per_request = 64, .max_options = 26, .ready_path = MODELS,
+     .lists_its_models = true},
+    {"vllm", TW_VIA_SYSTEM_ONE, LOCALHOST(8000), .max_state_bytes = 24000,
+     .questions_per_request = 64, .max_options = 26, .ready_path = MODELS,
+     .lists_its_models = true},
+    {"openjev", TW_VIA_SYSTEM_ONE, .model = "openjev-latest", .max_state_bytes = 40000,
+     .questions_per_request = 256, .max_options = 255, .ready_path = MODELS},
+    {"systemone", TW_VIA_SYSTEM_ONE, .model = "jev-latest", .max_state_bytes = 40000,
+     .questions_per_request = 64, .max_options = 255, .ready_path = MODELS},
+    {"openai", TW_VIA_LOGPROBS, .max_state_bytes = 10000, .questions_per_request = 1,
+     .max_options = 20, .ready_path = MODELS},
+};
+
+const tw_judge_kind *tw_judge_kind_find(const char *name)
+{
+    if (strcasecmp(name, "llamacpp") == 0 || strcasecmp(name, "llama-cpp") == 0) name = "llama.cpp";
+    for (size_t i = 0; i < TW_COUNT(kinds); i++)
+        if (strcasecmp(name, kinds[i].name) == 0) return &kinds[i];
+    return NULL;
+}
+
+const char *const *tw_judge_kind_names(tw_arena *arena)
+{
+    const char **names = TW_NEW(arena, const char *, TW_COUNT(kinds) + 1);
+    for (size_t i = 0; i < TW_COUNT(kinds); i++) names[i] = kinds[i].name;
+    return names;
+}
