@@ -1,0 +1,8 @@
+/* Environment variables in a block pasted from the OpenTelemetry Collector's configuration. */
+#pragma once
+
+#include "core/base/settings.h"
+
+/* Rewrites every string under `node`: ${env:NAME}, ${NAME} and ${env:NAME:-default} expand, once,
+ * and $$ is $. An unset variable with no default is a problem. */
+void tw_expand_variables(tw_problems *problems, cJSON *node, const char *path);

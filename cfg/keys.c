@@ -1,0 +1,233 @@
+#include "cfg/keys.h"
+
+#include "cfg/config.h"
+
+#define CONFIG(field) offsetof(tw_config, field)
+#define JUDGE(field) offsetof(tw_judge_options, field)
+#define EXPORTER(field) offsetof(tw_exporter_options, field)
+#define UNSUPPORTED(key, default_text) .name = (key), .preset = (default_text), .unsupported = true
+#define KEYS(...) ((const tw_key[]){__VA_ARGS__, {0}})
+
+// clang-format off
+static const tw_key server_keys[] = {
+    {"addr", TW_KEY_ADDRESS, CONFIG(net.api_addr), "127.0.0.1:8080",
+     .variable = "TAILWISE_SERVER_ADDR",
+     .doc = "Where the JSON API, the health checks and `/metrics` listen."},
+    {"workers", TW_KEY_INT, CONFIG(pipeline.workers), "8", .min = 1, .max = 10000,
+     .doc = "Traces being judged at once, and so calls in flight to a judge."},
+    {"shutdown_timeout", TW_KEY_DURATION, CONFIG(shutdown_timeout_ms), "30s", .min = 1,
+     .doc = "How long work in flight may take to finish after SIGINT or SIGTERM."},
+    {UNSUPPORTED("ingest_token_env", "''")},
+    {0},
+};
+
+static const tw_key otlp_keys[] = {
+    {"http_addr", TW_KEY_ADDRESS, CONFIG(net.otlp_http_addr), "127.0.0.1:4318",
+     .variable = "TAILWISE_OTLP_HTTP_ADDR",
+     .doc = "Where OTLP/HTTP listens."},
+    {"grpc_addr", TW_KEY_ADDRESS, CONFIG(net.otlp_grpc_addr), "127.0.0.1:4317",
+     .variable = "TAILWISE_OTLP_GRPC_ADDR",
+     .doc = "Where OTLP/gRPC listens."},
+    {"idle_timeout", TW_KEY_DURATION, CONFIG(pipeline.timing.idle_timeout_ms), "10s", .min = 1,
+     .doc = "A trace is looked at once no span of it has arrived for this long. At most "
+            "`max_wait`."},
+    {"max_wait", TW_KEY_DURATION, CONFIG(pipeline.timing.max_wait_ms), "2m", .min = 1,
+     .doc = "A trace that is never quiet is looked at this long after its first span. Below "
+            "`span_max_age`."},
+    {"root_wait", TW_KEY_DURATION, CONFIG(pipeline.timing.root_wait_ms), "10m", .min = 1,
+     .doc = "How much silence a run gets when its root span has not come, before it is judged "
+            "without one. Cut to `span_max_age`."},
+    {"late_window", TW_KEY_DURATION, CONFIG(pipeline.timing.late_window_ms), "10m",
+     .doc = "How long a dropped trace's spans stay, so that a late span can have it decided "
+            "again. Cut to `span_max_age`."},
+    {"span_max_age", TW_KEY_DURATION, CONFIG(pipeline.timing.span_max_age_ms), "1h", .min = 1,
+     .doc = "A trace this old is decided, whatever it lacks. Drop verdicts are remembered for as "
+            "long."},
+    {"assemblers", TW_KEY_INT, CONFIG(pipeline.assemblers), "4", .min = 1, .max = 1024,
+     .doc = "Threads that assemble spans into traces."},
+    {UNSUPPORTED("metrics_passthrough", "{}")},
+    {0},
+};
+
+static const tw_key queue_keys[] = {
+    {"store_dir", TW_KEY_PATH, CONFIG(pipeline.store.dir), .variable = "TAILWISE_STORE_DIR",
+     .doc = "The store's directory. If unset: `$STATE_DIRECTORY`, else "
+            "`$XDG_STATE_HOME/tailwise`, else `~/.local/state/tailwise`."},
+    {"max_bytes", TW_KEY_SIZE, CONFIG(pipeline.store.max_bytes), "4GiB",
+     .min = 16 * 0x1p20, .max = 16 * 0x1p40,
+     .doc = "The store's disk budget. When only undecided and undelivered traces fill it, input "
+            "is refused with 503."},
+    {"compression", TW_KEY_CHOICE, CONFIG(pipeline.store.compression), "auto",
+     .choices = TW_NAMES("auto", "always", "never"),
+     .doc = "When stored data is compressed with zstd. `auto` leaves waiting spans raw until the "
+            "disk or the budget is the limit, and compresses the rest."},
+    {"prefix", TW_KEY_NAME, CONFIG(pipeline.prefix), "tailwise",
+     .doc = "Starts the name of every stream."},
+    {"max_messages", TW_KEY_INT, CONFIG(pipeline.max_messages), "100000", .min = 1,
+     .doc = "Traces that may wait for a judge before `POST /v1/traces` answers 503."},
+    {"ack_wait", TW_KEY_DURATION, CONFIG(pipeline.ack_wait_ms), "2m", .min = 1,
+     .doc = "How long a worker may hold a trace before it is delivered again. Above every remote "
+            "judge's `timeout`."},
+    {"max_deliver", TW_KEY_INT, CONFIG(pipeline.max_deliver), "5", .min = 1, .max = INT32_MAX,
+     .doc = "Attempts to judge a trace before it becomes a dead letter."},
+    {"redelivery_backoff", TW_KEY_BACKOFF, CONFIG(pipeline.redelivery_backoff),
+     "[5s, 30s, 2m, 5m]",
+     .doc = "The waits between those attempts."},
+    {"dlq_max_age", TW_KEY_DURATION, CONFIG(pipeline.dlq_max_age_ms), "168h", .min = 1,
+     .doc = "How long dead letters are kept."},
+    {"connect_timeout", TW_KEY_DURATION, TW_KEY_UNSTORED, "30s", .min = 1,
+     .doc = "Applies only with `queue.url`, so it has no effect in this version."},
+    {UNSUPPORTED("url", "''"), .variable = "TAILWISE_NATS_URL"},
+    {UNSUPPORTED("replicas", "1")},
+    {"auth", TW_KEY_SECTION, .members = KEYS(
+        {UNSUPPORTED("credentials_file", "''")}, {UNSUPPORTED("nkey_seed_file", "''")},
+        {UNSUPPORTED("user", "''")}, {UNSUPPORTED("password_env", "''")},
+        {UNSUPPORTED("token_env", "''")})},
+    {"tls", TW_KEY_SECTION, .members = KEYS(
+        {UNSUPPORTED("ca_file", "''")}, {UNSUPPORTED("cert_file", "''")},
+        {UNSUPPORTED("key_file", "''")})},
+    {0},
+};
+
+static const tw_key judge_keys[] = {
+    {"kind", TW_KEY_TEXT, JUDGE(kind),
+     .doc = "Which judge: `local` (built in), `none`, `jev` (hosted), `openai` (any "
+            "OpenAI-compatible server), or a System One server such as `kev` or `laya`. If unset: "
+            "`local` when there are no `scorer` settings and no `JEV_API_KEY`, else `jev`."},
+    {"endpoint", TW_KEY_URL, JUDGE(endpoint), .variable = "TAILWISE_SCORER_ENDPOINT",
+     .doc = "The judge's URL. For `jev`, the hosted service if unset."},
+    {"model", TW_KEY_TEXT, JUDGE(model),
+     .doc = "The model named in each request. For `jev`, `jev-latest` if unset."},
+    {"api_key_env", TW_KEY_VARIABLE, JUDGE(api_key_env),
+     .doc = "The variable that holds the judge's bearer token; it must be set. For `jev`, "
+            "`JEV_API_KEY` if unset."},
+    {"ca_file", TW_KEY_FILE, JUDGE(ca_file),
+     .doc = "Certificates to trust for the endpoint, in PEM, instead of the system's."},
+    {"manifest", TW_KEY_PATH, JUDGE(manifest), .variable = "TAILWISE_MANIFEST",
+     .doc = "A JSON file of questions, actions and rules, instead of the built-in questions."},
+    {"decision_question", TW_KEY_TEXT, JUDGE(decision_question), "answer_wrong",
+     .doc = "The yes/no question whose answer keeps a trace."},
+    {"reason_question", TW_KEY_TEXT, JUDGE(reason_question), "why_wrong",
+     .doc = "The choice question that supplies the reason; `\"\"` for none."},
+    {"system_prompt", TW_KEY_BOOL, JUDGE(system_prompt), "false",
+     .doc = "Show the judge the agent's system prompt."},
+    {"evidence", TW_KEY_CHOICE, JUDGE(evidence), "grounded",
+     .choices = TW_NAMES("grounded", "first"),
+     .doc = "Which tool results the judge sees: `grounded` prefers those that later calls used, "
+            "then the latest; `first` shows the first three."},
+    {"evidence_budget", TW_KEY_INT, JUDGE(evidence_budget), "12000", .min = 1, .max = INT32_MAX,
+     .doc = "Characters of tool results shown with `grounded`."},
+    {"timeout", TW_KEY_DURATION, JUDGE(timeout_ms), "30s", .min = 1,
+     .doc = "The limit on one call."},
+    {"max_retries", TW_KEY_INT, JUDGE(max_retries), "3", .max = INT32_MAX,
+     .doc = "Further attempts for a `:score` request. Queued traces follow `queue.max_deliver`."},
+    {"backoff", TW_KEY_BACKOFF, JUDGE(backoff), "[1s, 5s, 15s]",
+     .doc = "The waits before those attempts."},
+    {"max_state_bytes", TW_KEY_SIZE, JUDGE(max_state_bytes), .max = 0x1p30,
+     .doc = "The most text sent to the judge in one call. If unset, what suits `kind`."},
+    {"max_requests_per_second", TW_KEY_REAL, JUDGE(max_requests_per_second),
+     .doc = "Paces calls to the judge. No limit if unset."},
+    {"max_tokens_per_day", TW_KEY_INT, JUDGE(max_tokens_per_day),
+     .doc = "Past this many tokens in a day, the local judge decides. No limit if unset."},
+    {0},
+};
+
+static const tw_key agents_keys[] = {
+    {"attributes", TW_KEY_NAMES, CONFIG(pipeline.reader.agent_attributes),
+     .doc = "Attributes that name a trace's agent, tried on the root span and then on its "
+            "resource. If unset: the framework's own name for it, such as `agent.name`, then "
+            "`service.name`."},
+    {"models", TW_KEY_MAP, CONFIG(scorer.models), .members = judge_keys,
+     .entry_size = sizeof(tw_judge_options), .count_offset = CONFIG(scorer.model_count),
+     .doc = "A judge for each named agent, with the keys and defaults of `scorer`; nothing is "
+            "taken from that section's values. A remote one needs `endpoint` and `model`."},
+    {0},
+};
+
+static const tw_key policy_keys[] = {
+    {"keep_threshold", TW_KEY_REAL, CONFIG(scorer.keep_threshold), "0.5", .max = 1,
+     .doc = "A trace is kept when its `p_keep` reaches this."},
+    {"random_floor", TW_KEY_REAL, CONFIG(scorer.random_floor), "0.02", .max = 1,
+     .doc = "The share of traces below the threshold that is kept anyway."},
+    {0},
+};
+
+static const tw_key exporter_keys[] = {
+    {"name", TW_KEY_NAME, EXPORTER(name), .required = true,
+     .doc = "Names the back end in logs, metrics and its stream. Names must differ in more than "
+            "letter case and `-` or `_`."},
+    {"endpoint", TW_KEY_URL, EXPORTER(endpoint), .required = true,
+     .variable = "TAILWISE_EXPORT_ENDPOINT",
+     .doc = "The OTLP/HTTP URL for traces, path included."},
+    {"headers", TW_KEY_HEADERS, EXPORTER(headers),
+     .doc = "Headers for each request. Put secrets in `headers_env` instead."},
+    {"headers_env", TW_KEY_VARIABLE, EXPORTER(headers_env),
+     .doc = "A variable of further headers, as `name=value,name=value` with percent-encoded "
+            "values; it must be set. They replace those of `headers` with the same name."},
+    {"ca_file", TW_KEY_FILE, EXPORTER(ca_file),
+     .doc = "Certificates to trust for the endpoint, in PEM, instead of the system's."},
+    {"resource_attributes", TW_KEY_PAIRS, EXPORTER(resource_attributes),
+     .doc = "Attributes added to every resource sent to this back end."},
+    {"queue_size", TW_KEY_INT, EXPORTER(queue_size), "1024", .zero_is_default = true,
+     .doc = "Kept traces that may wait in this back end's stream. More wait as dead letters, and "
+            "follow when there is room."},
+    {"concurrency", TW_KEY_INT, EXPORTER(concurrency), "4", .zero_is_default = true, .max = 1024,
+     .doc = "Requests in flight to this back end."},
+    {"max_deliver", TW_KEY_INT, EXPORTER(max_deliver), "3", .zero_is_default = true,
+     .max = INT32_MAX,
+     .doc = "Attempts to send a trace before it becomes a dead letter."},
+    {"backoff", TW_KEY_BACKOFF, EXPORTER(backoff), "[1s, 5s, 30s]", .zero_is_default = true,
+     .doc = "The waits between those attempts."},
+    {UNSUPPORTED("path", "''")},
+    {UNSUPPORTED("send", "kept")},
+    {0},
+};
+
+static const tw_key review_keys[] = {
+    {"max_age", TW_KEY_DURATION, CONFIG(pipeline.store.kept_max_age_ms), "168h", .min = 1,
+     .doc = "How long a kept trace and its verdict stay in the store."},
+    {0},
+};
+
+static const tw_key observability_keys[] = {
+    {UNSUPPORTED("error_sinks", "[{kind: stdout}]")},
+    {"metrics", TW_KEY_SECTION, .members = KEYS(
+        {UNSUPPORTED("endpoint", "''")}, {UNSUPPORTED("headers", "{}")},
+        {UNSUPPORTED("headers_env", "''")}, {UNSUPPORTED("interval", "15s")})},
+    {UNSUPPORTED("prometheus_addr", "''")},
+    {0},
+};
+
+static const tw_key top_keys[] = {
+    {"server", TW_KEY_SECTION, .members = server_keys},
+    {"otlp", TW_KEY_SECTION, .members = otlp_keys},
+    {"queue", TW_KEY_SECTION, .members = queue_keys},
+    {"scorer", TW_KEY_SECTION, CONFIG(scorer.judge), .members = judge_keys},
+    {"agents", TW_KEY_SECTION, .members = agents_keys},
+    {"policy", TW_KEY_SECTION, .members = policy_keys},
+    {"rules", TW_KEY_BLOCK, CONFIG(scorer.rules),
+     .doc = "A list of checks that need no judge, for every agent. See [rules](rules.md)."},
+    {"tail_sampling", TW_KEY_BLOCK, TW_KEY_UNSTORED,
+     .doc = "The block of the OpenTelemetry Collector's `tail_sampling` processor, as it is. Its "
+            "`decision_wait` sets `otlp.idle_timeout` and `otlp.max_wait`, and a shorter "
+            "`decision_wait_after_root_received` sets `otlp.idle_timeout`, unless you set those. "
+            "In its values `${env:NAME}`, `${NAME}` and `${env:NAME:-default}` expand, and `$$` "
+            "is `$`; an unset variable with no default is an error."},
+    {"exporters", TW_KEY_LIST, CONFIG(pipeline.exporters),
+     "[{name: phoenix, endpoint: 'http://localhost:6006/v1/traces', "
+     "resource_attributes: {openinference.project.name: tailwise}}]",
+     .members = exporter_keys,
+     .entry_size = sizeof(tw_exporter_options), .count_offset = CONFIG(pipeline.exporter_count),
+     .doc = "The back ends that kept traces go to; `[]` for none. Your list replaces the default, "
+            "a local Phoenix."},
+    {"review", TW_KEY_SECTION, .members = review_keys},
+    {"observability", TW_KEY_SECTION, .members = observability_keys},
+    {UNSUPPORTED("jevtraces", "null")},
+    {UNSUPPORTED("redact", "[]")},
+    {UNSUPPORTED("budget", "{}")},
+    {UNSUPPORTED("prices", "{}")},
+    {0},
+};
+// clang-format on
+
+const tw_key tw_config_root = {"", TW_KEY_SECTION, .members = top_keys};
