@@ -1,0 +1,93 @@
+#include "net/request.h"
+
+#include "core/base/log.h"
+
+#define INLINE_BODY_BYTES (16 * TW_KIB)
+
+void tw_request_init(tw_request *request, tw_net *net, tw_task_fn *answer)
+{
+    *request = (tw_request){.net = net, .answer = answer, .started_seconds = tw_clock_seconds()};
+}
+
+void tw_request_fini(tw_request *request)
+{
+    tw_body_release(&request->net->bodies, &request->body);
+}
+
+static void refuse_as_too_large(tw_request *request)
+{
+    tw_error_set(&request->error, TW_TOO_LARGE, "the request is larger than the limit of %zu MiB",
+                 request->most_bytes / TW_MIB);
+}
+
+static void refuse_as_busy(tw_request *request)
+{
+    tw_error_set(&request->error, TW_FULL,
+                 "busy: the requests in progress fill the limit of %zu MiB; send this one again",
+                 request->net->bodies.max_bytes / TW_MIB);
+}
+
+void tw_request_declare(tw_request *request, uint64_t body_bytes)
+{
+    if (request->error.kind) return;
+    if (body_bytes > request->most_bytes)
+        refuse_as_too_large(request);
+    else if (!tw_bodies_have_room(&request->net->bodies, body_bytes))
+        refuse_as_busy(request);
+    else
+        request->most_bytes = body_bytes;
+}
+
+void tw_request_append(tw_request *request, tw_str bytes)
+{
+    if (request->error.kind) return;
+    if (bytes.len > request->most_bytes - request->body.len)
+        refuse_as_too_large(request);
+    else if (!tw_body_append(&request->net->bodies, &request->body, bytes, request->most_bytes))
+        refuse_as_busy(request);
+    if (request->error.kind) tw_body_release(&request->net->bodies, &request->body);
+}
+
+void tw_request_dispatch(tw_request *request, tw_task_fn *handle)
+{
+    request->content.bytes = (tw_str){request->body.ptr, request->body.len};
+    request->task = (tw_task){.run = handle, .context = request};
+    if (request->body.len <= INLINE_BODY_BYTES && request->content.encoding == TW_ENCODING_NONE)
+        handle(request);
+    else
+        tw_loop_offload(request->net->loop, &request->task);
+}
+
+void tw_request_ingest_otlp(void *request)
+{
+    tw_request *self = request;
+    tw_pipeline_ingest_otlp(self->net->pipeline, &self->content, tw_request_complete, self);
+}
+
+static void hand_back(void *request)
+{
+    tw_request *self = request;
+    tw_body_release(&self->net->bodies, &self->body);
+    self->answer(self);
+}
+
+void tw_request_complete(void *request, const tw_outcome *outcome)
+{
+    tw_request *self = request;
+    self->error = outcome->error;
+    self->rejected_spans = outcome->rejected_spans;
+    self->task = (tw_task){.run = hand_back, .context = self};
+    tw_loop_post(self->net->loop, &self->task);
+}
+
+void tw_request_log_refusal(const tw_request *request, const char *component, const char *route)
+{
+    /* Overload and bad input each get their own line. */
+    static tw_log_limit limits[2];
+    const tw_error *err = &request->error;
+    uint64_t count = tw_log_limit_pass(&limits[tw_error_retryable(err)], tw_mono_now());
+    if (count)
+        TW_LOG(TW_LOG_WARN, "request refused", TW_TEXT("kind", tw_error_kind_name(err->kind)),
+               TW_TEXT("component", component), TW_TEXT("route", route),
+               TW_TEXT("error", err->message), TW_INT("requests", count));
+}

@@ -1,0 +1,51 @@
+/* A request on its way from a socket to the pipeline and back, the same for HTTP and gRPC.
+ *
+ * A transport appends the body and dispatches it. Someone then completes it, on any thread, and
+ * `answer` runs on the loop's. A refused request drops its body and ignores the rest of it. */
+#pragma once
+
+#include "core/pipeline/pipeline.h"
+#include "net/body.h"
+#include "net/clients.h"
+#include "net/options.h"
+
+/* What the listeners share. */
+typedef struct {
+    tw_pipeline *pipeline;
+    tw_net_limits limits;
+    tw_loop *loop;
+    tw_bodies bodies;
+    tw_clients clients;
+    bool quiescing;
+} tw_net;
+
+typedef struct {
+    tw_net *net;
+    tw_task_fn *answer; /* is given the request */
+    tw_task task;
+    double started_seconds;
+
+    size_t most_bytes; /* the limit, or the length that was declared */
+    tw_body body;
+    tw_otlp_body content; /* `bytes` is set by the dispatch */
+
+    tw_error error;
+    size_t rejected_spans;
+} tw_request;
+
+void tw_request_init(tw_request *request, tw_net *net, tw_task_fn *answer);
+void tw_request_fini(tw_request *request);
+
+/* Both may set `error`: past `most_bytes`, or when the listeners hold too much already. */
+void tw_request_declare(tw_request *request, uint64_t body_bytes);
+void tw_request_append(tw_request *request, tw_str bytes);
+
+/* Runs `handle(request)`: on a worker, unless the body is too small to be worth the trip. */
+void tw_request_dispatch(tw_request *request, tw_task_fn *handle);
+/* A handler: stores the OTLP export in the body. */
+void tw_request_ingest_otlp(void *request);
+/* A tw_outcome_fn. After it the request belongs to the loop again. */
+void tw_request_complete(void *request, const tw_outcome *outcome);
+
+/* Logs a refusal now and then, since most senders keep quiet about theirs. */
+void tw_request_log_refusal(const tw_request *request, const char *component, const char *route);
