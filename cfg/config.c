@@ -178,12 +178,6 @@ static void settle_agent_judges(const loader *self)
         judge->configured = true;
         if (!judge->agent[0])
             tw_problems_add(self->problems, node, "agents.models has an agent with no name");
-        bool has_endpoint = judge->endpoint[0]
-                            || tw_str_of(cJSON_GetStringValue(tw_json_get(node, "endpoint"))).len;
-        if (is_remote(judge) && (!has_endpoint || !judge->model[0]))
-            tw_problems_add(self->problems, node,
-                            "%s needs its own endpoint and model; nothing is taken from scorer",
-                            judge->path);
         check_timeout(self, judge++, node);
     }
     const cJSON *attributes = given(self, "agents", "attributes");

@@ -46,6 +46,20 @@ static breach check_pattern(tw_arena *arena, tw_rule_pattern pattern, bool wante
                     .undecided = true};
 }
 
+static breach check_schema(tw_arena *arena, const tw_schema *schema, tw_str text)
+{
+    tw_str why;
+    switch (tw_schema_validate(schema, arena, text, &why)) {
+    case TW_SCHEMA_VALID: break;
+    case TW_SCHEMA_INVALID: return BREACH(arena, "does not match the schema: %s", why.ptr);
+    case TW_SCHEMA_NOT_JSON: return BREACH(arena, "is not valid JSON");
+    case TW_SCHEMA_GAVE_UP:
+        return (breach){tw_str_format(arena, "could not be checked: %s", why.ptr),
+                        .undecided = true};
+    }
+    return no_breach;
+}
+
 /* The breach's text is a predicate, such as "is empty". */
 static breach check_text(tw_arena *arena, const tw_text_expectations *expect, tw_str text)
 {
@@ -60,6 +74,7 @@ static breach check_text(tw_arena *arena, const tw_text_expectations *expect, tw
     breach found = check_pattern(arena, expect->matches, true, text);
     if (!found.text.len) found = check_pattern(arena, expect->not_matches, false, text);
     if (found.text.len) return found;
+    if (expect->schema) return check_schema(arena, expect->schema, text);
     if (expect->json && !tw_json_valid(text)) return BREACH(arena, "is not valid JSON");
     return no_breach;
 }

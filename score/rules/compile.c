@@ -39,6 +39,12 @@ static void read_pattern(tw_problems *problems, const cJSON *node, const char *p
     if (!out->regex) tw_problems_add(problems, node, "%s: %s", path, err.message);
 }
 
+static void read_schema(tw_problems *problems, const cJSON *node, const char *path,
+                        const tw_schema **out)
+{
+    if (is_set(node)) *out = tw_schema_compile(node, path, problems);
+}
+
 /* These two return whether anything is expected. */
 static bool read_text_expectations(block in, tw_text_expectations *text)
 {
@@ -48,10 +54,11 @@ static bool read_text_expectations(block in, tw_text_expectations *text)
     read_pattern(SETTING(in, "matches"), &text->matches);
     read_pattern(SETTING(in, "not_matches"), &text->not_matches);
     tw_setting_bool(SETTING(in, "json"), &text->json);
+    read_schema(SETTING(in, "json_schema"), &text->schema);
     if (text->max_length && text->min_length > text->max_length)
         tw_problems_add(in.problems, in.node, "%s: min_length is above max_length", in.path);
     return text->not_empty || text->min_length || text->max_length || text->matches.regex
-           || text->not_matches.regex || text->json;
+           || text->not_matches.regex || text->json || text->schema;
 }
 
 static bool read_run_expectations(block in, tw_run_expectations *run)

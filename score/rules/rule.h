@@ -3,6 +3,7 @@
 
 #include "core/trace/regex.h"
 #include "score/rules/rules.h"
+#include "score/rules/schema/schema.h"
 
 typedef enum {
     TW_SUBJECT_FINAL_ANSWER,
@@ -20,6 +21,7 @@ typedef struct {
     bool not_empty, json;
     int64_t min_length, max_length;
     tw_rule_pattern matches, not_matches;
+    const tw_schema *schema;
 } tw_text_expectations;
 
 typedef struct {

@@ -65,6 +65,10 @@ Test(rules, text_expectations_report_their_first_breach)
         {"'not_matches':'(?i)sorry'", "I am Sorry", "The final answer matches `(?i)sorry`."},
         {"'json':true", " {'a':[1]} ", ""},
         {"'json':true", "{'a':1} done", "The final answer is not valid JSON."},
+        {"'json_schema':{'required':['status']}", "{'id':1}",
+         "The final answer does not match the schema: at '': missing property 'status'."},
+        {"'json_schema':{'required':['status']}", "{'status':1}", ""},
+        {"'json_schema':{}", "Done.", "The final answer is not valid JSON."},
         {"'json':true,'min_length':1,'not_empty':true", "", "The final answer is empty."},
     };
     for (size_t i = 0; i < TW_COUNT(cases); i++) {
@@ -83,6 +87,10 @@ Test(rules, call_and_run_expectations_name_the_call)
         {"'tool_output':{'ok_status':true,'tool':'find'}", ""},
         {"'tool_output':{'json':true,'tool':'find'}",
          "The output of call 3 (find) is not valid JSON."},
+        {"'tool_args':{'tool':'find','json_schema':{'required':['id']}}", ""},
+        {"'tool_args':{'json_schema':{'type':'object'}}",
+         "The argument list of call 2 (pay) does not match the schema: at '': got null, want "
+         "object."},
         {"'run':{'max_tool_calls':3,'max_repeated_calls':2,'requires_tools':['pay']}", ""},
         {"'run':{'max_tool_calls':2,'max_repeated_calls':1}",
          "The run made 3 tool calls, more than 2."},
