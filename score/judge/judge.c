@@ -122,6 +122,18 @@ static void note_manifest(const tw_judge *judge, tw_problems *problems)
             judge->kind->name);
 }
 
+/* Where each question is a request of its own, those whose answer nothing reads are not asked. */
+static void choose_questions(tw_judge *judge, tw_arena *arena)
+{
+    const tw_manifest *manifest = &judge->manifest;
+    for (size_t i = 0; i < manifest->questions.count; i++) {
+        const tw_question *question = &manifest->questions.items[i];
+        if (judge->kind->via != TW_VIA_LOGPROBS || question->type == TW_QUESTION_NOUL
+            || question == manifest->reason_question)
+            *TW_PUSH(arena, judge->asked.items, judge->asked.count) = *question;
+    }
+}
+
 void tw_judge_init(tw_judge *judge, const tw_judge_options *options, double keep_threshold,
                    const tw_rules *shared_rules, tw_problems *problems)
 {
@@ -146,6 +158,7 @@ void tw_judge_init(tw_judge *judge, const tw_judge_options *options, double keep
                                  .max_options = judge->kind->max_options,
                                  .inherited_rules = shared_rules};
     judge->manifest = tw_manifest_load(&source, problems);
+    choose_questions(judge, problems->arena);
     note_manifest(judge, problems);
 }
 

@@ -12,6 +12,7 @@ typedef struct {
     tw_judge_options options; /* with the kind's defaults filled in */
     const tw_judge_kind *kind;
     tw_manifest manifest;
+    tw_questions asked; /* of the manifest's, those worth a request */
     tw_pairs headers;
     tw_str api_key;
     const char *shown_endpoint; /* without credentials */
@@ -21,7 +22,7 @@ typedef struct {
     pthread_mutex_t fault_lock;
     tw_error fault;                  /* the last TW_MISCONFIGURED, until a call succeeds */
     _Atomic unsigned refused_extras; /* optional request fields that the server does not take */
-    tw_log_limit fallback_log, cap_log;
+    tw_log_limit cap_log;
 } tw_judge;
 
 /* Adds every problem it finds. The judge needs tw_judge_fini either way. */
