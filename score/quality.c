@@ -123,6 +123,7 @@ static void measure(const ranking *self, double figures[TW_FIGURE_COUNT])
     figures[TW_FIGURE_PRECISION] = top_precision(self, all);
     figures[TW_FIGURE_KEPT] = stream_share(kept, all);
     figures[TW_FIGURE_RECALL] = kept.failed / all.failed;
+    figures[TW_FIGURE_LIFT] = figures[TW_FIGURE_RECALL] / figures[TW_FIGURE_KEPT];
 }
 
 static int by_value(const void *left, const void *right)
@@ -156,12 +157,27 @@ static ranking rank(tw_arena *arena, const tw_ranked_run *runs, size_t count)
                      TW_NEW(arena, tally, agents.count)};
 }
 
+static size_t draw_below(size_t limit, uint64_t draw, uint64_t seed)
+{
+    return tw_str_hash((tw_str){(const char *)&draw, sizeof draw}, seed) % limit;
+}
+
+size_t *tw_shuffled(tw_arena *arena, size_t count, uint64_t seed)
+{
+    size_t *order = TW_NEW(arena, size_t, count);
+    for (size_t i = 0; i < count; i++) {
+        size_t other = draw_below(i + 1, i, seed);
+        order[i] = order[other];
+        order[other] = i;
+    }
+    return order;
+}
+
 static void resample_tasks(ranking *self, uint64_t round)
 {
     memset(self->task_weights, 0, self->tasks * sizeof(double));
     for (uint64_t draw = 0; draw < self->tasks; draw++)
-        self->task_weights[tw_str_hash((tw_str){(char *)&draw, sizeof draw}, round)
-                           % self->tasks]++;
+        self->task_weights[draw_below(self->tasks, draw, round)]++;
 }
 
 static tw_estimate estimate(double value, double *draws, size_t count)

@@ -25,6 +25,7 @@ typedef enum {
     TW_FIGURE_PRECISION,
     TW_FIGURE_KEPT,   /* the share of the reweighted stream that is kept */
     TW_FIGURE_RECALL, /* the share of failed runs that is kept */
+    TW_FIGURE_LIFT,   /* recall over the share kept; 1 for a random choice */
     TW_FIGURE_COUNT,
 } tw_figure;
 
@@ -41,3 +42,6 @@ typedef struct {
 
 /* Tied scores share their credit. The same runs always give the same intervals. */
 tw_quality tw_quality_measure(const tw_ranked_run *runs, size_t count, size_t resamples);
+
+/* The numbers below `count`, in an order that only `seed` decides. */
+size_t *tw_shuffled(tw_arena *arena, size_t count, uint64_t seed);

@@ -19,7 +19,8 @@ void tw_local_judge_close(tw_local_judge *judge);
 /* Scores the run against what is known so far. */
 tw_local_score tw_local_judge_score(tw_local_judge *judge, tw_arena *arena, const tw_run *run,
                                     bool then_observe);
-/* Learns from a labelled run. */
+/* Learns from a labelled run; a new label for the same run replaces the old. The next score takes
+ * it into account, and pays for the fit. */
 void tw_local_judge_learn(tw_local_judge *judge, const tw_run *run, bool failed);
 
 /* Hands over what changed since the last call, under keys that start with "local/". */
