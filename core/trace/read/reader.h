@@ -22,3 +22,6 @@ const tw_span *tw_trace_root(tw_arena *arena, const tw_trace *trace);
 /* Fails with TW_UNSCORABLE, quickly, when the trace is not an agent run. */
 TW_MUST_USE bool tw_run_read(tw_arena *arena, const tw_reader_options *options,
                              const tw_trace *trace, tw_run *run, tw_error *err);
+
+/* The JSON API's shape, plus what only spans tell: the model, tokens, cost and the run's flags. */
+cJSON *tw_run_describe(tw_arena *arena, const tw_run *run);
