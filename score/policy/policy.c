@@ -12,6 +12,7 @@ static const tw_policy_type *const types[] = {
     &tw_policy_string_attribute,
     &tw_policy_boolean_attribute,
     &tw_policy_trace_state,
+    &tw_policy_ottl_condition,
     &tw_policy_rate_limiting,
     &tw_policy_bytes_limiting,
     &tw_policy_composite,
@@ -41,11 +42,6 @@ static const tw_policy_type *read_type(const tw_policy_block *entry)
 {
     const char *keys[TW_COUNT(types) + 3] = {"name", "type"}, **type_names = keys + 2;
     for (size_t i = 0; i < TW_COUNT(types); i++) type_names[i] = types[i]->name;
-    if (tw_json_text_is(tw_json_get(entry->node, "type"), "ottl_condition")) {
-        tw_problems_add(entry->problems, entry->node, "%s: ottl_condition is not supported",
-                        entry->path);
-        return NULL;
-    }
     int chosen;
     tw_setting_map(entry->problems, entry->node, entry->path, keys);
     if (!tw_policy_require(entry, "type")

@@ -110,8 +110,8 @@ typedef struct {
 extern const tw_policy_type tw_policy_always_sample, tw_policy_latency, tw_policy_status_code,
     tw_policy_span_count, tw_policy_trace_flags, tw_policy_probabilistic,
     tw_policy_numeric_attribute, tw_policy_string_attribute, tw_policy_boolean_attribute,
-    tw_policy_trace_state, tw_policy_rate_limiting, tw_policy_bytes_limiting, tw_policy_composite,
-    tw_policy_and, tw_policy_not, tw_policy_drop;
+    tw_policy_trace_state, tw_policy_ottl_condition, tw_policy_rate_limiting,
+    tw_policy_bytes_limiting, tw_policy_composite, tw_policy_and, tw_policy_not, tw_policy_drop;
 
 typedef struct {
     const char *name;
