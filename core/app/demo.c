@@ -76,7 +76,8 @@ static bool configure(tw_call *call, const char *store_dir)
     setenv("TAILWISE_STORE_DIR", store_dir, true);
     call->config_path = NULL;
     if (!tw_call_configure(call, false)) return false;
-    config->net = (tw_net_options){"127.0.0.1:0", "", ""};
+    config->net.api_addr = "127.0.0.1:0";
+    config->net.otlp_http_addr = config->net.otlp_grpc_addr = "";
     config->pipeline.exporter_count = 0;
     config->scorer.rules = own.rules;
     config->scorer.keep_threshold = has_file ? own.keep_threshold : config->scorer.keep_threshold;
