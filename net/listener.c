@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "core/base/log.h"
+#include "net/address.h"
 
 enum { MAX_SOCKETS = 8, ACCEPTS_PER_TURN = 8, PAUSE_MS = 100 };
 
@@ -116,19 +117,14 @@ static bool bind_all(tw_listener *self, struct addrinfo *found, in_port_t *port,
 
 static bool bind_address(tw_listener *self, const char *address, tw_error *err)
 {
-    const char *colon = strrchr(address, ':');
-    uint64_t number;
-    if (!colon || !tw_str_to_u64(tw_str_of(colon + 1), &number) || number > UINT16_MAX)
-        return tw_fail(err, TW_INVALID, "expected HOST:PORT");
-    tw_str written = {address, (size_t)(colon - address)}, host = written;
-    if (tw_str_starts(host, TW_STR("[")) && tw_str_ends(host, TW_STR("]")))
-        host = (tw_str){host.ptr + 1, host.len - 2};
-
+    tw_address parts;
+    if (!tw_address_parse(address, &parts)) return tw_fail(err, TW_INVALID, "expected HOST:PORT");
+    tw_str host = parts.host, written = {address, (size_t)(strrchr(address, ':') - address)};
     struct addrinfo *found, hints = {.ai_flags = AI_PASSIVE, .ai_socktype = SOCK_STREAM};
     int failure =
         getaddrinfo(host.len ? tw_str_copy(&self->arena, host).ptr : NULL, "0", &hints, &found);
     if (failure) return tw_fail(err, TW_INVALID, "%s", gai_strerror(failure));
-    in_port_t port = htons((uint16_t)number);
+    in_port_t port = htons(parts.port);
     bool ok = bind_all(self, found, &port, err);
     freeaddrinfo(found);
     self->address = tw_str_format(&self->arena, "%.*s:%u", TW_FMT(written), ntohs(port)).ptr;
