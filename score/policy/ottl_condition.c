@@ -54,9 +54,9 @@ static conditions read_conditions(const tw_policy_block *block, const char *key,
 
 static void read_ottl(void *settings, const tw_policy_block *block)
 {
-    enum { PROPAGATE };
+    enum { PROPAGATE, IGNORE };
     ottl_policy *self = settings;
-    int mode = PROPAGATE;
+    int mode = IGNORE; /* as the Collector behaves, though it documents propagate */
     tw_setting_choice(TW_BLOCK_KEY(block, "error_mode"), TW_NAMES("propagate", "ignore", "silent"),
                       &mode);
     self->errors_count = mode == PROPAGATE;

@@ -41,10 +41,11 @@ static void check_strategy(const tw_policy_block *block)
     tw_setting_choice(TW_BLOCK_KEY(block, "sampling_strategy"),
                       TW_NAMES("trace-complete", "span-ingest"), &strategy);
     if (strategy == SPAN_INGEST)
-        tw_problems_add(block->problems, tw_json_get(block->node, "sampling_strategy"),
-                        "%s.sampling_strategy: span-ingest is not supported; traces are decided "
-                        "whole, as with trace-complete",
-                        block->path);
+        tw_problems_note(
+            block->problems, tw_json_get(block->node, "sampling_strategy"),
+            "%s.sampling_strategy: span-ingest is ignored; traces wait on disk and are decided "
+            "whole, as with trace-complete",
+            block->path);
 }
 
 static void check_names_differ(const tw_policy_block *block, tw_policy_list list)

@@ -92,14 +92,16 @@ static const char *vote_of_negated(const char *mode, const char *condition)
         trace);
 }
 
-Test(policy_ottl, an_error_voids_the_parent_unless_ignored_and_never_hides_a_match)
+Test(policy_ottl, a_propagated_error_voids_the_parent_but_never_hides_a_match)
 {
-    cr_expect_str_eq(vote_of_negated("", "Len(attributes['n']) > 9"), "none");
-    cr_expect_str_eq(vote_of_negated("", "attributes['tags'][2] == 9"), "none");
-    cr_expect_str_eq(vote_of_negated("'error_mode':'ignore',", "Len(attributes['n']) > 9"),
-                     "keep n");
-    cr_expect_str_eq(vote_of_negated("", "false and Len(attributes['n']) > 9"), "keep n");
-    check("span", TW_NAMES("Len(attributes['tags']) == 2"), true);
+    const char *propagate = "'error_mode':'propagate',";
+    cr_expect_str_eq(vote_of_negated(propagate, "Len(attributes['n']) > 9"), "none");
+    cr_expect_str_eq(vote_of_negated(propagate, "attributes['tags'][2] == 9"), "none");
+    cr_expect_str_eq(vote_of_negated(propagate, "false and Len(attributes['n']) > 9"), "keep n");
+    cr_expect_str_eq(vote_of_negated("", "Len(attributes['n']) > 9"), "keep n");
+    policy_check_cases(
+        &(policy_case){policy_with(propagate, "span", "Len(attributes['tags']) == 2"), trace, true},
+        1);
 }
 
 Test(policy_ottl, the_rest_is_refused_by_name)
