@@ -3,7 +3,8 @@
 
 #include "tests/e2e/scenario.h"
 
-#define SAMPLES TW_SOURCE_DIR "/core/app/samples.jsonl"
+static const char samples[] = TW_SOURCE_DIR "/core/app/samples.jsonl";
+
 #define SEND(rig, ...) tw_rig_run(rig, TW_NAMES("send", "-config", (rig)->config_path, __VA_ARGS__))
 
 enum { SAMPLE_COUNT = 12 };
@@ -44,7 +45,7 @@ static const char *write_capture(tw_rig *rig)
 Test(send, queues_json_runs_and_otlp_files)
 {
     tw_rig *rig = tw_rig_start(NULL, TW_RIG_SCRIPTED_JUDGE);
-    cr_assert(strstr(output_of(SEND(rig, SAMPLES, write_capture(rig))).ptr, "Sent 15 traces"));
+    cr_assert(strstr(output_of(SEND(rig, samples, write_capture(rig))).ptr, "Sent 15 traces"));
     tw_rig_await_lines(rig, TW_DECISIONS, SAMPLE_COUNT + 3);
     tw_expect_decision(rig, "out-of-steps", 1, "keep", "unfinished");
     tw_back_end_await(rig->back_end, tw_test_trace_id(2), TW_RUN_SPANS);
@@ -54,7 +55,7 @@ Test(send, queues_json_runs_and_otlp_files)
 Test(send, sync_prints_each_decision_in_order_beside_its_label)
 {
     tw_rig *rig = tw_rig_start(NULL, TW_RIG_SCRIPTED_JUDGE);
-    tw_str table = output_of(SEND(rig, "-sync", SAMPLES));
+    tw_str table = output_of(SEND(rig, "-sync", samples));
     cr_assert(table_rows(table) == SAMPLE_COUNT && occurrences(table, " failed ") == 5);
     cr_assert_lt(strstr(table.ptr, "order-status"), strstr(table.ptr, "facture-en-francais"));
 
@@ -71,9 +72,9 @@ Test(send, sync_prints_each_decision_in_order_beside_its_label)
 Test(send, a_run_sent_as_spans_shows_the_judge_the_same_text)
 {
     tw_rig *rig = tw_rig_start("server: {workers: 1}", TW_RIG_SCRIPTED_JUDGE);
-    output_of(SEND(rig, "-sync", SAMPLES));
+    output_of(SEND(rig, "-sync", samples));
     size_t calls = tw_mock_count(rig->judge);
-    output_of(SEND(rig, "-sync", "-otlp", SAMPLES));
+    output_of(SEND(rig, "-sync", "-otlp", samples));
     cr_assert(calls > 0 && tw_mock_count(rig->judge) == 2 * calls);
     for (size_t i = 0; i < calls; i++)
         cr_assert_str_eq(tw_mock_request_at(rig->judge, i)->body.ptr,
@@ -89,7 +90,7 @@ Test(send, n_is_shared_equally_among_labels)
         size_t rows, failed;
     } cases[] = {{"1", 1, 0}, {"4", 4, 2}, {"5", 5, 2}, {"11", 11, 5}, {"99", SAMPLE_COUNT, 5}};
     for (size_t i = 0; i < TW_COUNT(cases); i++) {
-        tw_str table = output_of(SEND(rig, "-sync", "-n", cases[i].limit, SAMPLES));
+        tw_str table = output_of(SEND(rig, "-sync", "-n", cases[i].limit, samples));
         cr_assert_eq(table_rows(table), cases[i].rows, "%s", table.ptr);
         cr_assert_eq(occurrences(table, " failed "), cases[i].failed, "%s", table.ptr);
     }
@@ -102,7 +103,7 @@ Test(send, waits_out_a_full_queue)
 {
     tw_rig *rig =
         tw_rig_start("queue: {max_messages: 4}\nserver: {workers: 1}", TW_RIG_SCRIPTED_JUDGE);
-    output_of(SEND(rig, SAMPLES));
+    output_of(SEND(rig, samples));
     tw_rig_await_lines(rig, TW_DECISIONS, SAMPLE_COUNT);
     cr_assert_gt(tw_rig_metric(rig, "http_server_request_duration_seconds_count", "\"503\""), 0);
     tw_rig_stop(rig);
@@ -113,7 +114,7 @@ Test(send, a_refused_trace_is_named_and_the_rest_still_go)
     tw_rig *rig = tw_rig_start(NULL, TW_RIG_SCRIPTED_JUDGE);
     const char *answer = memset(tw_arena_array(&rig->arena, 8 * TW_MIB + 1, 1), 'x', 8 * TW_MIB);
     const char *path = tw_rig_write(rig, "large.json", tw_json_run_make(rig, 7, answer).json);
-    expect_failure(SEND(rig, path, SAMPLES), "trace run-7: ");
+    expect_failure(SEND(rig, path, samples), "trace run-7: ");
     tw_rig_await_lines(rig, TW_DECISIONS, SAMPLE_COUNT);
     tw_rig_stop(rig);
 }
@@ -127,8 +128,8 @@ Test(send, says_why_it_cannot_send)
     tw_rig_configure(
         rig,
         tw_str_format(&rig->arena, "server: {addr: '%s'}\notlp: {http_addr: ''}", addr.ptr).ptr);
-    expect_failure(SEND(rig, SAMPLES), "is tailwise running?");
-    expect_failure(SEND(rig, "-otlp", SAMPLES), "otlp.http_addr is off");
+    expect_failure(SEND(rig, samples), "is tailwise running?");
+    expect_failure(SEND(rig, "-otlp", samples), "otlp.http_addr is off");
     expect_failure(SEND(rig, tw_rig_write(rig, "empty.jsonl", TW_STR(""))), "no trace");
     expect_failure(SEND(rig, "absent.jsonl"), "absent.jsonl");
     tw_rig_stop(rig);
