@@ -8,11 +8,11 @@
 #include "cfg/expand.h"
 #include "cfg/fill.h"
 #include "cfg/headers.h"
-#include "cfg/yaml.h"
+#include "cfg/values.h"
 
 typedef struct {
     tw_config *config;
-    cJSON *root;
+    const cJSON *root;
     tw_problems *problems;
     tw_arena *arena;
 } loader;
@@ -89,7 +89,7 @@ static void check_addresses(const loader *self)
 
 static void compile_policies(const loader *self)
 {
-    cJSON *block = (cJSON *)given(self, "tail_sampling", NULL);
+    cJSON *block = (cJSON *)self->config->tail_sampling;
     tw_expand_variables(self->problems, block, "tail_sampling");
     self->config->pipeline.policies = tw_policies_compile(block, self->problems);
 }
@@ -234,11 +234,9 @@ static void settle_exporters(const loader *self)
 
 void tw_config_load(tw_config *config, const char *path, tw_problems *problems)
 {
-    loader self = {config, path ? tw_yaml_read(path, problems) : NULL, problems, problems->arena};
-    const char *slash = path ? strrchr(path, '/') : NULL;
-    tw_str directory = {path, slash ? (size_t)(slash - path) + 1 : 0};
     *config = (tw_config){0};
-    tw_fill(&tw_config_root, (tw_key_source){problems, self.root, "", directory}, config);
+    loader self = {config, tw_fill(&tw_config_root, path, problems, config), problems,
+                   problems->arena};
 
     settle_store_dir(&self);
     check_addresses(&self);

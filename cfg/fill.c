@@ -1,5 +1,6 @@
 #include "cfg/fill.h"
 
+#include "cfg/values.h"
 #include "cfg/yaml.h"
 
 static const cJSON *preset_of(tw_arena *arena, const tw_key *key)
@@ -12,7 +13,9 @@ static const cJSON *preset_of(tw_arena *arena, const tw_key *key)
 
 static tw_key_source source_at(tw_key_source in, const cJSON *node, const char *path)
 {
-    return (tw_key_source){in.problems, node, path, in.directory};
+    in.node = node;
+    in.path = path;
+    return in;
 }
 
 static bool says_the_same(const cJSON *a, const cJSON *b)
@@ -45,9 +48,9 @@ static const char *home_of(tw_problems *problems, const tw_key *section, const c
     return NULL;
 }
 
-static const char *hint_for(tw_problems *problems, const tw_key *section, const char *name)
+static const char *hint_for(tw_key_source in, const tw_key *section, const char *name)
 {
-    tw_arena *arena = problems->arena;
+    tw_arena *arena = in.problems->arena;
     tw_str inner = tw_str_of(name), outer = tw_str_split(&inner, TW_STR("."));
     if (inner.len && member_named(section, outer))
         return tw_str_format(arena, "; write \"%.*s:\" and indent \"%.*s\" on the line below it",
@@ -58,7 +61,7 @@ static const char *hint_for(tw_problems *problems, const tw_key *section, const 
         *TW_PUSH(arena, known.items, known.count) = key->name;
     TW_PUSH(arena, known.items, known.count);
     const char *similar = tw_setting_suggest(arena, name, known.items);
-    const char *home = similar[0] ? NULL : home_of(problems, &tw_config_root, "", name);
+    const char *home = similar[0] ? NULL : home_of(in.problems, in.root, "", name);
     return home ? tw_str_format(arena, "; a key of that name belongs under %s", home).ptr : similar;
 }
 
@@ -119,7 +122,7 @@ static bool fill_from_variable(const tw_key *key, tw_problems *problems, char *b
     problems->file = NULL;
     tw_key_source in = {
         problems, tw_json_add_text(problems->arena, NULL, NULL, tw_str_trim(tw_str_of(value))),
-        key->variable, TW_STR("")};
+        key->variable, .directory = TW_STR("")};
     fill_key(key, in, base);
     problems->file = file;
     return true;
@@ -136,7 +139,7 @@ static void fill_section(const tw_key *section, tw_key_source in, char *base, bo
         const char *path = tw_setting_path(problems, in.path, member->string);
         if (!key)
             tw_problems_add(problems, member, "unknown key %s%s", path,
-                            hint_for(problems, section, member->string));
+                            hint_for(in, section, member->string));
         else if (tw_node_is_set(member) && member == tw_json_get(in.node, key->name))
             fill_key(key, source_at(in, member, path), base);
     }
@@ -149,7 +152,11 @@ static void fill_section(const tw_key *section, tw_key_source in, char *base, bo
     }
 }
 
-void tw_fill(const tw_key *section, tw_key_source in, void *target)
+cJSON *tw_fill(const tw_key *root, const char *path, tw_problems *problems, void *target)
 {
-    fill_section(section, in, target, true);
+    cJSON *tree = path ? tw_yaml_read(path, problems) : NULL;
+    const char *slash = path ? strrchr(path, '/') : NULL;
+    tw_str directory = {path, slash ? (size_t)(slash - path) + 1 : 0};
+    fill_section(root, (tw_key_source){problems, tree, "", directory, root}, target, true);
+    return tree;
 }

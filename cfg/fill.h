@@ -1,7 +1,8 @@
-/* Filling a struct from the key table: defaults, then a file's tree, then the environment. */
+/* Filling a struct from a key table: defaults, then a YAML file, then the environment. */
 #pragma once
 
-#include "cfg/values.h"
+#include "cfg/keys.h"
 
-/* `target` is zeroed. `in.node` may be NULL. */
-void tw_fill(const tw_key *section, tw_key_source in, void *target);
+/* `root` is a section laid over `target`, which is zeroed. Returns the file's tree; NULL when
+ * `path` is NULL or the file cannot be parsed, and then only the rest applies. */
+cJSON *tw_fill(const tw_key *root, const char *path, tw_problems *problems, void *target);

@@ -92,7 +92,8 @@ static const tw_key queue_keys[] = {
 static const tw_key judge_keys[] = {
     {"kind", TW_KEY_TEXT, JUDGE(kind),
      .doc = "Which judge: `local` (built in), `none`, `jev` (hosted), `openai` (any "
-            "OpenAI-compatible server), or a System One server such as `kev` or `laya`. If unset: "
+            "OpenAI-compatible server), or a System One server: `kev`, `laya`, `llama.cpp`, "
+            "`ollama`, `vllm`, `openjev` or `systemone`. If unset: "
             "`local` when there are no `scorer` settings and no `JEV_API_KEY`, else `jev`."},
     {"endpoint", TW_KEY_URL, JUDGE(endpoint), .variable = "TAILWISE_SCORER_ENDPOINT",
      .doc = "The judge's URL. For `jev`, the hosted service if unset."},
@@ -207,7 +208,7 @@ static const tw_key top_keys[] = {
     {"policy", TW_KEY_SECTION, .members = policy_keys},
     {"rules", TW_KEY_BLOCK, CONFIG(scorer.rules),
      .doc = "A list of checks that need no judge, for every agent. See [rules](rules.md)."},
-    {"tail_sampling", TW_KEY_BLOCK, TW_KEY_UNSTORED,
+    {"tail_sampling", TW_KEY_BLOCK, CONFIG(tail_sampling),
      .doc = "The block of the OpenTelemetry Collector's `tail_sampling` processor, as it is. Its "
             "`decision_wait` sets `otlp.idle_timeout` and `otlp.max_wait`, and a shorter "
             "`decision_wait_after_root_received` sets `otlp.idle_timeout`, unless you set those. "

@@ -21,7 +21,7 @@ typedef enum {
     TW_KEY_DURATION, /* int64_t milliseconds */
     TW_KEY_REAL,
     TW_KEY_BACKOFF,
-    TW_KEY_NAMES,
+    TW_KEY_NAMES, /* `items` is NULL only when the key is unset */
     TW_KEY_PAIRS,
     TW_KEY_HEADERS, /* tw_pairs */
     TW_KEY_BLOCK,   /* const cJSON *, for the module that reads it */

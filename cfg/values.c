@@ -163,6 +163,12 @@ static void read_backoff(const tw_key *key, tw_key_source in, tw_backoff *out)
     if (backoff.count || !key->zero_is_default) *out = backoff;
 }
 
+static void read_names(tw_key_source in, tw_names *out)
+{
+    if (tw_setting_names(in.problems, in.node, in.path, out) && !out->count)
+        out->items = TW_NEW(in.problems->arena, const char *, 1);
+}
+
 static void read_pairs(tw_key_source in, tw_pairs *out)
 {
     if (!tw_setting_map(in.problems, in.node, in.path, NULL)) return;
@@ -195,7 +201,7 @@ void tw_key_read(const tw_key *key, tw_key_source in, void *out)
                         out);
         break;
     case TW_KEY_BACKOFF: read_backoff(key, in, out); break;
-    case TW_KEY_NAMES: tw_setting_names(in.problems, in.node, in.path, out); break;
+    case TW_KEY_NAMES: read_names(in, out); break;
     case TW_KEY_PAIRS: read_pairs(in, out); break;
     case TW_KEY_HEADERS: tw_headers_read(in.problems, in.node, in.path, out); break;
     case TW_KEY_BLOCK: *(const cJSON **)out = in.node; break;

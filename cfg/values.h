@@ -8,7 +8,8 @@ typedef struct {
     tw_problems *problems;
     const cJSON *node;
     const char *path;
-    tw_str directory; /* for relative paths; empty, or ending in a slash */
+    tw_str directory;   /* for relative paths; empty, or ending in a slash */
+    const tw_key *root; /* of the table, for hints */
 } tw_key_source;
 
 /* For any type but a section, list or map. A bad value is a problem, and leaves `out` alone. */
