@@ -17,8 +17,8 @@ typedef enum {
 } tw_ottl_form;
 
 typedef struct {
-    tw_ottl_context context;
     const char *name;
+    tw_ottl_context context;
     tw_ottl_form form;
     uint32_t field, inner_field; /* the second is 0 unless the first is a message that holds it */
 } tw_ottl_path;

@@ -52,7 +52,8 @@ static tw_str advance(parser *self, size_t len)
 
 static char peek(const parser *self, size_t at)
 {
-    return at < self->rest.len ? self->rest.ptr[at] : '\0';
+    if (at >= self->rest.len) return '\0';
+    return self->rest.ptr[at];
 }
 
 /* Of a name, a dotted path or an unsigned number. */

@@ -35,21 +35,21 @@ static void put_value(tw_buf *out, tw_arena *arena, const tw_schema_field *known
 
 static void put_message(tw_buf *out, tw_arena *arena, const tw_schema *schema, tw_str message)
 {
-    const tw_schema_field *last = NULL;
+    uint32_t last = 0;
     bool in_list = false;
     tw_buf_byte(out, '{');
     for (tw_field field; tw_wire_next(&message, &field);) {
         const tw_schema_field *known = &schema->fields[field.number];
-        if (known != last && in_list) tw_buf_byte(out, ']');
+        if (field.number != last && in_list) tw_buf_byte(out, ']');
         if (last) tw_buf_byte(out, ',');
-        if (known != last) {
+        if (field.number != last) {
             in_list = known->descriptor->label == PROTOBUF_C_LABEL_REPEATED;
             tw_buf_byte(out, '"');
             tw_buf_put(out, known->json_name, known->json_name_len);
             tw_buf_add(out, in_list ? TW_STR("\":[") : TW_STR("\":"));
         }
         put_value(out, arena, known, field);
-        last = known;
+        last = field.number;
     }
     tw_buf_add(out, in_list ? TW_STR("]}") : TW_STR("}"));
 }

@@ -19,7 +19,7 @@ double queue_on_jetstream(const queue_load *load, jetstream_mode mode)
     bench_process server = process_start("nats-server", serve, NULL);
     process_await_port(&server, port);
 
-    const char *drive[] = {BENCH_PEERS_DIR "/jetstream-load",
+    const char *drive[] = {(BENCH_PEERS_DIR "/jetstream-load"),
                            BENCH_FORMAT("-port=%d", port),
                            BENCH_FORMAT("-text=%s", text),
                            BENCH_FORMAT("-bytes=%zu", load->message_bytes),

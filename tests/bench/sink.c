@@ -8,7 +8,7 @@
 struct bench_sink {
     const bench_load *load;
     tw_mock *server;
-    _Atomic uint32_t *spans_of;
+    atomic_size_t *spans_of;
     atomic_size_t whole; /* of the traces that should be kept */
     size_t awaited;
 };
@@ -19,7 +19,7 @@ static void count_trace(bench_sink *self, const tw_trace *trace)
     size_t number;
     if (!tw_id_map_get(&load->numbers, load_key(trace->id), &number))
         bench_fail("the back end got a trace that was never sent");
-    size_t spans = self->spans_of[number] += (uint32_t)trace->span_count;
+    size_t spans = atomic_fetch_add(&self->spans_of[number], trace->span_count) + trace->span_count;
     self->whole += load->should_keep[number] && spans == load->shape.spans_per_trace;
 }
 
@@ -43,7 +43,7 @@ bench_sink *sink_start(const bench_load *load)
 {
     bench_sink *self = TW_NEW(&bench_arena, bench_sink, 1);
     self->load = load;
-    self->spans_of = TW_NEW(&bench_arena, _Atomic uint32_t, load->traces);
+    self->spans_of = TW_NEW(&bench_arena, atomic_size_t, load->traces);
     self->server = tw_mock_start(receive, self);
     return self;
 }

@@ -59,11 +59,11 @@ Test(policy_ottl, conditions_that_hold)
                    "resource.attributes['service.name'] == 'shop'",
                    "instrumentation_scope.name == 'lib' and scope.version == '1.2'",
                    "attributes['user']['plan'] == 'pro' and attributes['tags'][1] == 'b'",
-                   "Len(name) == 6 and Len(attributes) == 5 and Len(events) == 2 and "
-                   "Len(attributes['tags']) == 2",
-                   "IsMatch(name, '^GET\\\\s/')", "IsMatch(attributes['n'], '^5\\\\d\\\\d$')",
-                   "IsMatch(name, 'db') == true", "parent_span_id.string == '00000000000000ab'",
-                   "true or false and false", "not (name == 'db' or false)"),
+                   "Len(name) == 6 and Len(attributes) == 5 and Len(events) == 2",
+                   "Len(attributes['tags']) == 2", "IsMatch(name, '^GET\\\\s/')",
+                   "IsMatch(attributes['n'], '^5\\\\d\\\\d$')", "IsMatch(name, 'db') == true",
+                   "parent_span_id.string == '00000000000000ab'", "true or false and false",
+                   "not (name == 'db' or false)"),
           true);
     check("spanevent",
           TW_NAMES("name == 'exception' and attributes['type'] == 'Timeout'",
