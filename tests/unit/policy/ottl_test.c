@@ -135,3 +135,21 @@ Test(policy_ottl, the_rest_is_refused_by_name)
     cr_expect(
         strstr(policy_problems(BLOCK_OF(POLICY("p", "ottl_condition", ""))), "needs a condition"));
 }
+
+Test(policy_ottl, a_damaged_condition_is_refused_or_has_an_opposite)
+{
+    static const char whole[] = "not (Len(attributes['tags'][1]) >= 1.5e0 or IsMatch(name, 'a')) "
+                                "and kind != -2 and attributes['user']['plan'] == nil";
+    size_t accepted = 0;
+    for (size_t from = 0; from < sizeof whole - 1; from++) {
+        for (size_t to = from + 1; to < TW_MIN(from + 12, sizeof whole); to++) {
+            const char *cut = tw_str_format(&arena, "%.*s%s", (int)from, whole, whole + to).ptr;
+            const char *policy = policy_with("", "span", cut);
+            if (policy_problems(tw_str_format(&arena, BLOCK_OF("%s"), policy).ptr)[0]) continue;
+            accepted++;
+            const char *both = tw_str_format(&arena, "(%s) and not (%s)", cut, cut).ptr;
+            check("span", TW_NAMES(both), false);
+        }
+    }
+    cr_expect_gt(accepted, 20);
+}
