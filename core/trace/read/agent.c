@@ -62,10 +62,12 @@ static tw_str default_name(tw_reading *self, const tw_step *step)
     tw_str titled = is_agent && step->names_agent
                         ? tw_utf8_repair(self->memory.kept, step->span->name)
                         : tw_fact_text(self, step, TW_FACT_WORKFLOW);
+    if (tw_str_ends(titled, TW_STR(".run"))) titled.len -= strlen(".run"); /* smolagents */
     if (step == self->head && step->kind == TW_STEP_AGENT && is_telling(titled)) return titled;
     if ((name = name_inside(self)).len) return name;
     if (is_telling(titled)) return titled;
-    if (self->speaker.len) return self->speaker;
+    const tw_item *reply = tw_transcript_last(&self->given.messages, TW_ITEM_ASSISTANT);
+    if (reply && reply->name.len) return reply->name;
     name = from_resource(self, step->span, "service.name");
     bool is_unset = !name.len || tw_str_starts(name, TW_STR("unknown_service"));
     return is_unset && titled.len ? titled : name;
@@ -73,7 +75,7 @@ static tw_str default_name(tw_reading *self, const tw_step *step)
 
 void tw_read_agent(tw_reading *self, tw_names attributes)
 {
-    const tw_step *step = self->head ? self->head : self->top;
+    const tw_step *step = self->root;
     if (!step) step = self->first_model ? self->first_model : self->outline.by_start[0];
     tw_str name =
         attributes.count ? configured_name(self, step->span, attributes) : default_name(self, step);

@@ -12,7 +12,7 @@ enum { MATCH_WINDOW = 64 };
 typedef struct call {
     tw_item result; /* with the call's id and name */
     tw_str args, own_status;
-    bool has_result;
+    bool has_result, has_sure_args;
     bool is_matched;
     const tw_step *step; /* NULL for a call known from messages only */
     size_t place, order; /* a place in `by_start`, and a tie-break */
@@ -64,7 +64,7 @@ static void read_tool(tw_reading *self, call *out)
 {
     const tw_step *step = out->step;
     read_outcome(self, out);
-    out->args = tw_tool_arguments(&self->memory, step);
+    out->args = tw_tool_arguments(&self->memory, step, &out->has_sure_args);
     if (tw_step_has(step, TW_FACT_TOOL_ID))
         out->result.id = tw_fact_text(self, step, TW_FACT_TOOL_ID);
     tw_str name = tw_fact_text(self, step, TW_FACT_TOOL_NAME);
@@ -78,55 +78,13 @@ static void read_tool(tw_reading *self, call *out)
     if (!is_class || !out->result.name.len) out->result.name = name.len ? name : TW_STR("tool");
 }
 
-/* The model is often stopped at the closing mark, so the last block may lack it. */
-static tw_str last_code_block(tw_str text)
-{
-    tw_str code = {0};
-    for (size_t at = 0; at < text.len; at++) {
-        if (text.ptr[at] != '`' && text.ptr[at] != '<') continue;
-        tw_str rest = tw_str_skip(text, at), closer = TW_STR("```");
-        if (tw_str_starts(rest, closer)) {
-            tw_str_split(&rest, TW_STR("\n"));
-        } else if (tw_str_starts(rest, TW_STR("<code>"))) {
-            rest = tw_str_skip(rest, strlen("<code>"));
-            closer = TW_STR("</code>");
-        } else {
-            continue;
-        }
-        tw_str block = tw_str_trim(tw_str_split(&rest, closer));
-        if (block.len) code = block;
-        at = text.len - rest.len - 1;
-    }
-    return code;
-}
-
-/* For each chain that could be a code step, by its number in `steps`, the last model call in it. */
-static const tw_step **find_code_writers(tw_reading *self)
-{
-    const tw_outline *outline = &self->outline;
-    const tw_step *head = self->head, **writers = NULL;
-    if (!head || head->kind != TW_STEP_AGENT || tw_step_form(head, TW_FACT_INPUT) != TW_FORM_KEYED)
-        return NULL;
-    for (size_t i = 0; i < outline->known_count; i++) {
-        const tw_step *model = outline->by_start[i], *chain = model->parent;
-        if (model->kind != TW_STEP_MODEL) continue;
-        for (int up = 0; chain && chain->parent != head && up < 3; up++) chain = chain->parent;
-        if (!chain || chain->parent != head || chain->kind != TW_STEP_CHAIN || chain->holds_tool)
-            continue;
-        if (!writers) writers = TW_NEW(self->memory.kept, const tw_step *, outline->step_count);
-        const tw_step **writer = &writers[chain - outline->steps];
-        if (!*writer || model->depth <= (*writer)->depth) *writer = model;
-    }
-    return writers;
-}
-
 static void read_spans(tw_reading *self, call_list *calls)
 {
-    const tw_step **writers = find_code_writers(self);
+    const tw_step **writers = tw_code_writers(self);
     for (size_t i = 0; i < self->outline.known_count; i++) {
         const tw_step *step = self->outline.by_start[i];
         const tw_step *writer = writers ? writers[step - self->outline.steps] : NULL;
-        tw_str code = last_code_block(tw_content_out(&self->memory, writer).text);
+        tw_str code = writer ? tw_code_arguments(self, writer) : (tw_str){0};
         if (step->kind != TW_STEP_TOOL && !code.len) continue;
         call *added = add(self, calls);
         added->step = step;
@@ -134,8 +92,8 @@ static void read_spans(tw_reading *self, call_list *calls)
         if (code.len) {
             read_outcome(self, added);
             added->result.name = TW_STR("execute_code");
-            added->args = tw_str_format(self->memory.kept, "{\"code\":%s}",
-                                        tw_json_quote(&self->memory, code).ptr);
+            added->args = code;
+            added->has_sure_args = true;
         } else {
             read_tool(self, added);
         }
@@ -210,9 +168,7 @@ static call_list read_messages(tw_reading *self)
 
 static void fill_in(call *spanned, const call *asked)
 {
-    bool has_keys = tw_str_starts(spanned->args, TW_STR("{"));
-    if (asked->args.len && (!has_keys || tw_step_has(spanned->step, TW_FACT_TOOL_PARAMETERS)))
-        spanned->args = asked->args;
+    if (asked->args.len && !spanned->has_sure_args) spanned->args = asked->args;
     if (spanned->has_result) return;
     spanned->result.text = asked->result.text;
     spanned->result.failed |= asked->result.failed;

@@ -221,31 +221,40 @@ static const tw_node *call_arguments(const tw_node *call)
 {
     const tw_node *positional = tw_node_get(call, "args"), *named = tw_node_get(call, "kwargs");
     if (tw_node_get(call, "input_str")) return TW_ANY(call, "inputs", "input_str");
-    if (!tw_node_is(positional, TW_JSON_ARRAY)) return call;
-    size_t members = 0;
-    TW_EACH (member, call) members++;
-    if (members > 1U + (named != NULL)) return call;
+    if (!tw_node_is(positional, TW_JSON_ARRAY) || !(named || tw_node_only(call))) return call;
     if (!positional->first) return named;
     if (named && named->first) return call;
     return tw_node_only(positional) ? positional->first : positional;
 }
 
-tw_str tw_tool_arguments(tw_memory *memory, const tw_step *tool)
+static tw_str recorded_arguments(tw_memory *memory, const tw_step *tool, tw_value value)
 {
     tw_form form = tw_step_form(tool, TW_FACT_INPUT);
-    tw_value value = tw_step_value(tool, TW_FACT_INPUT);
-    if (form != TW_FORM_MESSAGES && form != TW_FORM_CALL && value.kind == TW_VALUE_STRING
-        && tw_json_valid(value.text))
-        return tw_json_compact(memory->kept, value.text);
-    const tw_node *node = fact_node(memory, tool, TW_FACT_TOOL_PARAMETERS);
-    if (!node || tw_node_is(node, TW_JSON_STRING)) node = tw_node_of_value(memory, value);
+    if (tw_str_starts(value.text, TW_STR("{\"args\": [")) /* smolagents */
+        && tw_str_find(value.text, TW_STR("\"sanitize_inputs_outputs\"")))
+        form = TW_FORM_CALL;
     if (form == TW_FORM_MESSAGES) {
-        const tw_item *call = tool_message_item(memory, node, TW_ITEM_CALL);
+        const tw_item *call =
+            tool_message_item(memory, tw_node_of_value(memory, value), TW_ITEM_CALL);
         return call ? call->text : (tw_str){0};
     }
-    if (!node) node = tool_event(memory, tool, TW_ITEM_USER);
-    if (form == TW_FORM_CALL) node = call_arguments(node);
-    return is_placeholder(value.text) ? (tw_str){0} : tw_arguments_of(memory, node);
+    if (form == TW_FORM_CALL)
+        return tw_arguments_of(memory, call_arguments(tw_node_of_value(memory, value)));
+    if (!value.kind) return tw_arguments_of(memory, tool_event(memory, tool, TW_ITEM_USER));
+    tw_str text = value.kind == TW_VALUE_STRING ? value.text : tw_value_text(memory, value);
+    return tw_json_valid(text) ? tw_json_compact(memory->kept, text) : (tw_str){0};
+}
+
+tw_str tw_tool_arguments(tw_memory *memory, const tw_step *tool, bool *is_sure)
+{
+    tw_value value = tw_step_value(tool, TW_FACT_INPUT);
+    tw_str arguments = recorded_arguments(memory, tool, value);
+    *is_sure = tw_str_starts(arguments, TW_STR("{"));
+    if (arguments.len || is_placeholder(value.text)) return arguments;
+    const tw_node *parameters = fact_node(memory, tool, TW_FACT_TOOL_PARAMETERS);
+    if (parameters) return tw_arguments_of(memory, parameters);
+    bool is_plain_text = value.text.len && !tw_json_valid(value.text);
+    return is_plain_text ? tw_json_quote(memory, value.text) : (tw_str){0};
 }
 
 bool tw_tool_result(tw_memory *memory, const tw_step *tool, tw_item *result)

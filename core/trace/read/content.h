@@ -14,7 +14,12 @@ typedef struct {
     bool is_raw_json; /* `text` is JSON in no shape that we know */
 } tw_content;
 
-/* All accept a NULL step. */
+static inline bool tw_step_has_input(const tw_step *step)
+{
+    return tw_step_has(step, TW_FACT_INPUT) || step->has_message_events || step->logs;
+}
+
+/* All these accept a NULL step. */
 tw_content tw_content_in(tw_memory *memory, const tw_step *step);
 tw_content tw_content_out(tw_memory *memory, const tw_step *step);
 /* The content that one fact holds. `side` is TW_ITEM_USER or TW_ITEM_ASSISTANT. */
@@ -23,6 +28,8 @@ tw_content tw_content_of_fact(tw_memory *memory, const tw_step *step, tw_fact fa
 /* Whether the model stopped in order to have tools run. */
 bool tw_step_wants_tools(const tw_step *step);
 
-/* A tool span's arguments as compact JSON, and its output; false when it recorded none. */
-tw_str tw_tool_arguments(tw_memory *memory, const tw_step *tool);
+/* A tool span's arguments as compact JSON. `is_sure` is false if they lack their keys, or may be
+ * the tool's schema. */
+tw_str tw_tool_arguments(tw_memory *memory, const tw_step *tool, bool *is_sure);
+/* False when the span recorded no output. */
 bool tw_tool_result(tw_memory *memory, const tw_step *tool, tw_item *result);

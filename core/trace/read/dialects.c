@@ -26,7 +26,8 @@ static const tw_key keys[] = {
 
     /* OpenInference */
     KIND("openinference.span.kind", true, WORD("LLM", MODEL), WORD("TOOL", TOOL),
-         WORD("CHAIN", CHAIN), WORD("AGENT", AGENT), WORD("RETRIEVER", RETRIEVER)),
+         WORD("CHAIN", CHAIN), WORD("AGENT", AGENT), WORD("RETRIEVER", RETRIEVER),
+         WORD("GUARDRAIL", CHECK), WORD("EVALUATOR", CHECK)),
     KEY("agent.name", AGENT),
     KEY("graph.node.id", AGENT),
     KEY("metadata", METADATA),
@@ -136,7 +137,7 @@ static const tw_key keys[] = {
     /* Langfuse */
     KIND("langfuse.observation.type", true, WORD("generation", MODEL), WORD("tool", TOOL),
          WORD("span", CHAIN), WORD("chain", CHAIN), WORD("agent", AGENT),
-         WORD("retriever", RETRIEVER)),
+         WORD("retriever", RETRIEVER), WORD("guardrail", CHECK), WORD("evaluator", CHECK)),
     KEY(TW_APP_ROOT_KEY, APP_ROOT),
     KEY_AS("langfuse.observation.input", INPUT, CALL),
     KEY("langfuse.observation.output", OUTPUT),
@@ -172,8 +173,8 @@ static const tw_kind_word span_names[] = {
 };
 
 static const char *const stock_agent_names[] = {
-    "agent",     "Agent workflow",     "AgentExecutor",    "CodeAgent.run",
-    "LangGraph", "CompiledStateGraph", "RunnableSequence", "ToolCallingAgent.run",
+    "agent",     "Agent workflow",     "AgentExecutor",    "CodeAgent",
+    "LangGraph", "CompiledStateGraph", "RunnableSequence", "ToolCallingAgent",
 };
 
 /* Every attribute of every span is looked up, and most are not ours: an open-addressed table, so

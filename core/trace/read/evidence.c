@@ -63,7 +63,7 @@ void tw_read_evidence(tw_reading *self)
 {
     static const tw_str stated[] = {TW_STR_INIT("tailwise.evidence."), {0}};
     const tw_run *run = self->run;
-    const tw_step *root = self->head ? self->head : self->top;
+    const tw_step *root = self->root;
     const tw_node *items = root ? tw_node_of_indexed(&self->memory, root->span, stated) : NULL;
     TW_EACH (item, items) add(self, tw_node_text(&self->memory, item));
     if (items || self->is_rebuilt) return;

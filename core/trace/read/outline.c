@@ -179,7 +179,9 @@ static void inherit(tw_step *step)
 {
     const tw_step *parent = step->parent;
     step->depth = parent ? parent->depth + 1 : 1;
-    step->is_main = !parent || (parent->is_main && parent->kind != TW_STEP_TOOL);
+    step->is_main =
+        !parent
+        || (parent->is_main && parent->kind != TW_STEP_TOOL && parent->kind != TW_STEP_CHECK);
     step->is_outermost = !parent
                          || (step->is_main && parent->is_outermost && parent->kind != TW_STEP_AGENT
                              && parent->kind != TW_STEP_CHAIN);

@@ -27,8 +27,8 @@ typedef struct tw_step {
     tw_step_kind kind;
     bool names_agent;        /* as in tw_key */
     bool has_message_events; /* span events that each hold one GenAI message */
-    bool is_main;            /* not under a tool call, where sub-agents run */
-    bool is_outermost;       /* not under an agent, a chain or a tool call */
+    bool is_main;            /* not under a check, or a tool call, where sub-agents run */
+    bool is_outermost;       /* main, and not under an agent or a chain */
     bool holds_tool;         /* a tool call, or above one */
 } tw_step;
 

@@ -114,26 +114,29 @@ static usage sum_model_calls(tw_reading *self)
     return total;
 }
 
-/* With its model spans in other traces, a LangGraph state still has each reply's counts. */
+/* When its model spans are cut short or in other traces, a LangGraph state still has each reply's
+ * counts. */
 static usage sum_replies(tw_reading *self, const tw_step *graph)
 {
     usage total = {0};
+    int64_t replies = 0;
     const tw_node *state = tw_node_of_value(&self->memory, tw_step_value(graph, TW_FACT_OUTPUT));
     TW_EACH (message, tw_node_get(state, "messages")) {
         tw_item_kind role;
         const tw_node *fields = tw_message_open(message, &role);
         if (fields && role == TW_ITEM_USER) {
             total = (usage){0};
-            self->run->model_calls = 0;
+            replies = 0;
         }
         if (!tw_node_get(fields, "usage_metadata")) continue;
         usage used = {0};
         read_counts(tw_node_get(fields, "usage_metadata"), &used);
         add(&total, used);
-        self->run->model_calls++;
+        replies++;
         const tw_node *response = tw_node_get(fields, "response_metadata");
         self->run->model = tw_node_text(&self->memory, tw_node_get(response, "model_name"));
     }
+    if (!self->run->model_calls) self->run->model_calls = replies;
     return total;
 }
 
@@ -150,13 +153,14 @@ static uint64_t duration_ns(const tw_trace *trace)
 void tw_read_usage(tw_reading *self)
 {
     tw_run *run = self->run;
-    const tw_step *agent = self->head ? self->head : self->top;
+    const tw_step *agent = self->root;
     usage total = sum_model_calls(self);
-    if (!run->model_calls && self->this_turn.count) total = sum_replies(self, agent);
+
     /* An agent span repeats its model calls' totals, so it counts only when they are silent. */
     if (total.input == 0 && total.output == 0) {
         double cost_usd = total.cost_usd;
-        total = usage_of(self, agent);
+        bool is_graph = !states_tokens(agent) && self->given.messages.count > 1;
+        total = is_graph ? sum_replies(self, agent) : usage_of(self, agent);
         if (cost_usd > 0) total.cost_usd = cost_usd;
     }
     run->input_tokens = (int64_t)TW_MIN(total.input, MAX_AMOUNT);
