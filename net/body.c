@@ -83,7 +83,9 @@ static char *move_to_mapping(tw_bodies *bodies, const tw_body *body, size_t capa
 
 static bool grow(tw_bodies *bodies, tw_body *body, size_t needed, size_t most_bytes)
 {
-    size_t capacity = round_capacity(TW_MIN(2 * needed, most_bytes));
+    /* A body that starts with a long piece is likely to be large, and skips the heap. */
+    size_t wanted = needed < STEP_BYTES / 4 ? 2 * needed : TW_MAX(2 * needed, 2 * STEP_BYTES);
+    size_t capacity = round_capacity(TW_MIN(wanted, most_bytes));
     bool leaves_heap = body->capacity <= STEP_BYTES && capacity > STEP_BYTES;
     /* Pages that are already there are worth keeping, unless this body would waste most of them. */
     if (leaves_heap && bodies->spares)

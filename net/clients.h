@@ -29,8 +29,8 @@ void tw_clients_init(tw_clients *clients, struct event_base *base, size_t max_co
 bool tw_clients_drop_one(tw_clients *clients);
 /* Drops a client if one more would be too many; false if none could be dropped. */
 bool tw_clients_make_room(tw_clients *clients);
-/* Takes a socket whose answer was sent early, and discards input for a while before closing it.
- * Closing at once would reset the connection, and the client might never see that answer. */
+/* Takes a socket that is finished with, and discards input until the client closes too, or for a
+ * few seconds. Closing on unread input resets the connection, which can destroy the last answer. */
 void tw_clients_linger(tw_clients *clients, int fd);
 
 /* `drop(context)` must end the connection, at once or soon. */

@@ -20,10 +20,6 @@ enum {
     IO_BYTES = 256 * TW_KIB,
 };
 
-static const char not_http2[] =
-    "HTTP/1.1 400 Bad Request\r\nContent-Type: text/plain\r\nConnection: close\r\n\r\n"
-    "This port takes OTLP/gRPC without TLS. Send OTLP/HTTP to the port of otlp.http_addr.\n";
-
 struct tw_grpc_server {
     tw_net *net;
     nghttp2_session_callbacks *callbacks;
@@ -328,6 +324,20 @@ static void on_writable(evutil_socket_t fd, short what, void *context)
         close_connection(self, true);
 }
 
+/* The usual mistake is an OTLP/HTTP exporter with the wrong port. */
+static void refuse_other_protocol(int fd)
+{
+    static const char advice[] =
+        "This port takes OTLP/gRPC without TLS. Send OTLP/HTTP to the port of otlp.http_addr.\n";
+    tw_buf reply = {0};
+    tw_buf_format(&reply,
+                  "HTTP/1.1 400 Bad Request\r\nConnection: close\r\nContent-Type: text/plain\r\n"
+                  "Content-Length: %zu\r\n\r\n%s",
+                  strlen(advice), advice);
+    send(fd, reply.ptr, reply.len, MSG_NOSIGNAL);
+    tw_buf_fini(&reply);
+}
+
 static void on_readable(evutil_socket_t fd, short what, void *context)
 {
     connection *self = context;
@@ -335,7 +345,7 @@ static void on_readable(evutil_socket_t fd, short what, void *context)
     ssize_t len = recv(fd, input, IO_BYTES, 0);
     if (len < 0 && errno == EAGAIN) return;
     ssize_t used = len > 0 ? nghttp2_session_mem_recv(self->session, input, (size_t)len) : -1;
-    if (used == NGHTTP2_ERR_BAD_CLIENT_MAGIC) send(fd, not_http2, strlen(not_http2), MSG_NOSIGNAL);
+    if (used == NGHTTP2_ERR_BAD_CLIENT_MAGIC) refuse_other_protocol(fd);
     if (used < 0)
         close_connection(self, len > 0);
     else

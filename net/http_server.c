@@ -25,7 +25,6 @@ struct tw_http_server {
 typedef struct {
     tw_exchange exchange; /* of the request in progress */
     enum { BETWEEN_REQUESTS, RECEIVING, COMPLETE } stage;
-    bool body_unread;
     tw_client client;
     tw_http_server *server;
     struct MHD_Connection *mhd;
@@ -121,8 +120,7 @@ static enum MHD_Result begin_request(connection *self, const char *method, const
     if (!is_chunked && tw_str_to_u64(tw_str_of(header_of(self, "Content-Length")), &declared))
         tw_request_declare(request, declared);
     /* Answering before the end of a request costs its connection, so only a body is worth it. */
-    self->body_unread = request->error.kind && (is_chunked || declared);
-    if (self->body_unread) return respond(self, method);
+    if (request->error.kind && (is_chunked || declared)) return respond(self, method);
     tw_client_owes_within(&self->client, net->limits.body_timeout_ms);
     return MHD_YES;
 }
@@ -192,7 +190,7 @@ static void on_connection(void *context, struct MHD_Connection *mhd, void **sock
     }
     end_request(self);
     tw_client_fini(&self->client);
-    if (self->body_unread) tw_clients_linger(clients, fcntl(self->fd, F_DUPFD_CLOEXEC, 0));
+    tw_clients_linger(clients, fcntl(self->fd, F_DUPFD_CLOEXEC, 0));
     free(self);
 }
 

@@ -8,6 +8,7 @@
 typedef struct {
     int64_t idle_timeout_ms; /* from one request to the end of the next one's headers */
     int64_t body_timeout_ms; /* from there to the end of its body */
+    int64_t stall_ms;        /* a body that barely grows for this long gives way to others */
     size_t max_clients;
     size_t max_held_bytes; /* of request bodies, from their first byte until their answer */
 } tw_net_limits;

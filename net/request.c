@@ -1,16 +1,33 @@
 #include "net/request.h"
 
+#include <utlist.h>
+
 #include "core/base/log.h"
 
 #define INLINE_BODY_BYTES (16 * TW_KIB)
+#define PROGRESS_BYTES (64 * TW_KIB)
 
 void tw_request_init(tw_request *request, tw_net *net, tw_task_fn *answer)
 {
     *request = (tw_request){.net = net, .answer = answer, .started_seconds = tw_clock_seconds()};
 }
 
+static void stop_receiving(tw_request *request)
+{
+    if (request->prev) DL_DELETE(request->net->receiving, request);
+    request->prev = NULL;
+}
+
+static void note_progress(tw_request *request)
+{
+    stop_receiving(request);
+    request->progressed = tw_mono_now();
+    DL_APPEND(request->net->receiving, request);
+}
+
 void tw_request_fini(tw_request *request)
 {
+    stop_receiving(request);
     tw_body_release(&request->net->bodies, &request->body);
 }
 
@@ -18,38 +35,45 @@ static void refuse_as_too_large(tw_request *request)
 {
     tw_error_set(&request->error, TW_TOO_LARGE, "the request is larger than the limit of %zu MiB",
                  request->most_bytes / TW_MIB);
+    tw_request_fini(request);
 }
 
-static void refuse_as_busy(tw_request *request)
+/* Refuses the longest stalled request if there is one, and otherwise `request` itself. */
+static void make_room(tw_request *request)
 {
-    tw_error_set(&request->error, TW_FULL,
+    const tw_net *net = request->net;
+    tw_request *oldest = net->receiving;
+    bool has_stalled = oldest && tw_mono_now().ms - oldest->progressed.ms >= net->limits.stall_ms;
+    tw_request *loser = has_stalled ? oldest : request;
+    tw_error_set(&loser->error, TW_FULL,
                  "busy: the requests in progress fill the limit of %zu MiB; send this one again",
-                 request->net->bodies.max_bytes / TW_MIB);
+                 net->bodies.max_bytes / TW_MIB);
+    tw_request_fini(loser);
 }
 
 void tw_request_declare(tw_request *request, uint64_t body_bytes)
 {
-    if (request->error.kind) return;
-    if (body_bytes > request->most_bytes)
-        refuse_as_too_large(request);
-    else if (!tw_bodies_have_room(&request->net->bodies, body_bytes))
-        refuse_as_busy(request);
-    else
-        request->most_bytes = body_bytes;
+    if (!request->error.kind && body_bytes > request->most_bytes) refuse_as_too_large(request);
+    while (!request->error.kind && !tw_bodies_have_room(&request->net->bodies, body_bytes))
+        make_room(request);
+    request->most_bytes = body_bytes;
 }
 
 void tw_request_append(tw_request *request, tw_str bytes)
 {
     if (request->error.kind) return;
-    if (bytes.len > request->most_bytes - request->body.len)
-        refuse_as_too_large(request);
-    else if (!tw_body_append(&request->net->bodies, &request->body, bytes, request->most_bytes))
-        refuse_as_busy(request);
-    if (request->error.kind) tw_body_release(&request->net->bodies, &request->body);
+    tw_body *body = &request->body;
+    if (!request->prev || body->len % PROGRESS_BYTES + bytes.len >= PROGRESS_BYTES)
+        note_progress(request);
+    if (bytes.len > request->most_bytes - body->len) refuse_as_too_large(request);
+    while (!request->error.kind
+           && !tw_body_append(&request->net->bodies, body, bytes, request->most_bytes))
+        make_room(request);
 }
 
 void tw_request_dispatch(tw_request *request, tw_task_fn *handle)
 {
+    stop_receiving(request);
     request->content.bytes = (tw_str){request->body.ptr, request->body.len};
     request->task = (tw_task){.run = handle, .context = request};
     if (request->body.len <= INLINE_BODY_BYTES && request->content.encoding == TW_ENCODING_NONE)
@@ -67,7 +91,7 @@ void tw_request_ingest_otlp(void *request)
 static void hand_back(void *request)
 {
     tw_request *self = request;
-    tw_body_release(&self->net->bodies, &self->body);
+    tw_request_fini(self);
     self->answer(self);
 }
 

@@ -16,10 +16,11 @@ typedef struct {
     tw_loop *loop;
     tw_bodies bodies;
     tw_clients clients;
+    struct tw_request *receiving; /* those with part of a body, the longest stalled first */
     bool quiescing;
 } tw_net;
 
-typedef struct {
+typedef struct tw_request {
     tw_net *net;
     tw_task_fn *answer; /* is given the request */
     tw_task task;
@@ -28,15 +29,19 @@ typedef struct {
     size_t most_bytes; /* the limit, or the length that was declared */
     tw_body body;
     tw_otlp_body content; /* `bytes` is set by the dispatch */
+    tw_mono progressed;
+    struct tw_request *prev, *next;
 
     tw_error error;
     size_t rejected_spans;
 } tw_request;
 
 void tw_request_init(tw_request *request, tw_net *net, tw_task_fn *answer);
+/* Releases the body. Calling it again does no harm. */
 void tw_request_fini(tw_request *request);
 
-/* Both may set `error`: past `most_bytes`, or when the listeners hold too much already. */
+/* Both may set `error`: past `most_bytes`, or when the listeners hold too much already. To make
+ * room they may also refuse other requests, whose bodies have stalled. */
 void tw_request_declare(tw_request *request, uint64_t body_bytes);
 void tw_request_append(tw_request *request, tw_str bytes);
 

@@ -11,6 +11,7 @@
  * The budget lets the largest request through with as much again in progress. */
 static const tw_net_limits defaults = {.idle_timeout_ms = 120000,
                                        .body_timeout_ms = 60000,
+                                       .stall_ms = 3000,
                                        .max_clients = 4096,
                                        .max_held_bytes = 2 * TW_OTLP_MAX_BODY_BYTES};
 
@@ -27,6 +28,7 @@ static tw_net_limits with_defaults(tw_net_limits limits)
 {
     if (!limits.idle_timeout_ms) limits.idle_timeout_ms = defaults.idle_timeout_ms;
     if (!limits.body_timeout_ms) limits.body_timeout_ms = defaults.body_timeout_ms;
+    if (!limits.stall_ms) limits.stall_ms = defaults.stall_ms;
     if (!limits.max_clients) limits.max_clients = defaults.max_clients;
     if (!limits.max_held_bytes) limits.max_held_bytes = defaults.max_held_bytes;
     return limits;

@@ -135,7 +135,7 @@ Test(net_limits, a_new_client_displaces_the_longest_idle_one)
 
 Test(net_limits, all_listeners_share_one_budget_for_bodies)
 {
-    start((tw_net_limits){.max_held_bytes = 4 * TW_MIB});
+    start((tw_net_limits){.max_held_bytes = 4 * TW_MIB, .stall_ms = TW_NEVER});
     tw_grpc_client *holder = hold_body(3 * TW_MIB);
     cr_expect_eq(offer(TW_MIB).status, 100);
     tw_socket_reply refusal = offer(2 * TW_MIB);
@@ -159,6 +159,19 @@ Test(net_limits, all_listeners_share_one_budget_for_bodies)
     cr_assert(tw_grpc_ping(holder));
     cr_expect_eq(offer(4 * TW_MIB).status, 100);
     tw_grpc_disconnect(holder);
+}
+
+Test(net_limits, a_stalled_body_gives_way_and_its_sender_is_told_to_retry)
+{
+    start((tw_net_limits){.max_held_bytes = 4 * TW_MIB, .stall_ms = 20});
+    tw_grpc_client *client = tw_grpc_connect(at->otlp_grpc_addr);
+    tw_grpc_stream *stalled =
+        tw_grpc_begin(client, (tw_grpc_request){.message = zeros(3 * TW_MIB), .left_open = true});
+    cr_assert(tw_grpc_ping(client));
+    for (int i = 0; offer(2 * TW_MIB).status != 100; i++, usleep(5000)) cr_assert_lt(i, 5000);
+    tw_grpc_finish(client, stalled);
+    cr_expect_eq(tw_grpc_await(client, stalled), TW_GRPC_UNAVAILABLE);
+    tw_grpc_disconnect(client);
 }
 
 Test(net_limits, a_declared_length_holds_nothing)
