@@ -9,6 +9,7 @@
 #include "cfg/fill.h"
 #include "cfg/headers.h"
 #include "cfg/values.h"
+#include "net/address.h"
 
 typedef struct {
     tw_config *config;
@@ -54,18 +55,17 @@ static void settle_store_dir(const loader *self)
 
 static bool is_every_interface(tw_str host)
 {
-    return !host.len || tw_str_is(host, "0.0.0.0") || tw_str_is(host, "[::]");
+    return !host.len || tw_str_is(host, "0.0.0.0") || tw_str_is(host, "::");
 }
 
 static bool addresses_clash(const char *first, const char *second)
 {
-    tw_str hosts[2];
-    uint64_t ports[2];
-    if (!tw_address_split(first, &hosts[0], &ports[0])
-        || !tw_address_split(second, &hosts[1], &ports[1]) || !ports[0] || ports[0] != ports[1])
+    tw_address a, b;
+    if (!tw_address_parse(first, &a) || !tw_address_parse(second, &b) || !a.port
+        || a.port != b.port)
         return false;
-    return is_every_interface(hosts[0]) || is_every_interface(hosts[1])
-           || tw_str_eq_nocase(hosts[0], hosts[1]);
+    return is_every_interface(a.host) || is_every_interface(b.host)
+           || tw_str_eq_nocase(a.host, b.host);
 }
 
 static void check_addresses(const loader *self)
@@ -216,7 +216,7 @@ static void settle_exporters(const loader *self)
     const cJSON *list = given(self, "exporters", NULL);
     bool is_moved = tw_variable_get("TAILWISE_EXPORT_ENDPOINT");
     if (!list) pipeline->exporters[0].built_in = !is_moved;
-    if (!cJSON_IsArray(list)) return;
+    if (!list || !cJSON_IsArray(list)) return;
     if (is_moved && !list->child)
         tw_problems_note(self->problems, list,
                          "TAILWISE_EXPORT_ENDPOINT is ignored, since exporters is empty");

@@ -70,6 +70,7 @@ static void fill_section(const tw_key *section, tw_key_source in, char *base, bo
 static void fill_entries(const tw_key *key, tw_key_source in, char *base)
 {
     bool is_list = key->type == TW_KEY_LIST;
+    if (!in.node) return;
     if (is_list ? !tw_setting_list(in.problems, in.node, in.path)
                 : !tw_setting_map(in.problems, in.node, in.path, NULL))
         return;
@@ -133,7 +134,8 @@ static void fill_section(const tw_key *section, tw_key_source in, char *base, bo
     tw_problems *problems = in.problems;
     for (const tw_key *key = section->members; key->name; key++) fill_default(key, in, base);
 
-    bool is_map = tw_setting_map(problems, in.node, in.path[0] ? in.path : "the file", NULL);
+    bool is_map =
+        in.node && tw_setting_map(problems, in.node, in.path[0] ? in.path : "the file", NULL);
     for (const cJSON *member = is_map ? in.node->child : NULL; member; member = member->next) {
         const tw_key *key = member_named(section, tw_str_of(member->string));
         const char *path = tw_setting_path(problems, in.path, member->string);

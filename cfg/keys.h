@@ -34,6 +34,7 @@ typedef enum {
 /* The offset of a key that is checked, but kept nowhere. */
 #define TW_KEY_UNSTORED SIZE_MAX
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): rows are written in this order. */
 typedef struct tw_key {
     const char *name;
     tw_key_type type;

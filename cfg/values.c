@@ -1,5 +1,6 @@
 #include "cfg/values.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <float.h>
 #include <math.h>
@@ -9,15 +10,11 @@
 
 #include "cfg/headers.h"
 #include "core/base/http_client.h"
+#include "net/address.h"
 
 #define ALPHANUMERIC "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 
 static const char size_prefixes[] = "KMGT";
-
-bool tw_node_is_set(const cJSON *node)
-{
-    return node && !cJSON_IsNull(node);
-}
 
 const char *tw_variable_get(const char *name)
 {
@@ -35,16 +32,6 @@ static bool must_be(tw_key_source in, bool holds, const char *what)
 static bool has_only(const char *text, const char *allowed)
 {
     return text[strspn(text, allowed)] == '\0';
-}
-
-bool tw_address_split(const char *address, tw_str *host, uint64_t *port)
-{
-    const char *colon = strrchr(address, ':');
-    if (!colon || !has_only(colon + 1, "0123456789")) return false;
-    *host = (tw_str){address, (size_t)(colon - address)};
-    bool bracketed = tw_str_starts(*host, TW_STR("[")) && tw_str_ends(*host, TW_STR("]"));
-    return (bracketed || strspn(address, ALPHANUMERIC ".-_") == host->len)
-           && tw_str_to_u64(tw_str_of(colon + 1), port) && *port <= UINT16_MAX;
 }
 
 static const char *resolve_path(tw_key_source in, const char *path)
@@ -68,17 +55,15 @@ static bool is_readable(tw_key_source in, const char *path)
 
 static bool has_form(const tw_key *key, tw_key_source in, const char *text)
 {
-    tw_str host;
-    uint64_t port;
     if (key->type == TW_KEY_NAME)
         return must_be(in, text[0] && has_only(text, ALPHANUMERIC "-_"),
-                       "a name of letters, digits, - and _");
+                       "a name of ASCII letters, digits, - and _");
     if (!text[0] && !key->required) return true;
     if (key->type == TW_KEY_VARIABLE)
         return must_be(in, has_only(text, ALPHANUMERIC "_"),
                        "the name of an environment variable, with no $, and not its value");
     if (key->type == TW_KEY_ADDRESS)
-        return must_be(in, tw_address_split(text, &host, &port),
+        return must_be(in, tw_address_parse(text, &(tw_address){0}),
                        "HOST:PORT, such as 127.0.0.1:8080, or :8080 for all interfaces");
     if (key->type == TW_KEY_URL)
         return must_be(in, tw_url_valid(text), "a URL that starts with http:// or https://");
@@ -104,7 +89,7 @@ tw_str tw_size_format(tw_arena *arena, double bytes)
 static double size_unit(tw_str unit)
 {
     if (unit.len == 0 || tw_str_eq_nocase(unit, TW_STR("B"))) return 1;
-    const char *prefix = memchr(size_prefixes, unit.ptr[0] & ~0x20, strlen(size_prefixes));
+    const char *prefix = strchr(size_prefixes, toupper((uint8_t)unit.ptr[0]));
     if (!prefix) return 0;
     double steps = (double)(prefix - size_prefixes + 1);
     tw_str rest = tw_str_skip(unit, 1);

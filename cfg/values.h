@@ -18,10 +18,12 @@ void tw_key_read(const tw_key *key, tw_key_source in, void *out);
 void tw_key_clear(const tw_key *key, void *out);
 
 /* Whether the node is there, and not null. */
-bool tw_node_is_set(const cJSON *node);
+static inline bool tw_node_is_set(const cJSON *node)
+{
+    return node && !cJSON_IsNull(node);
+}
+
 /* A variable's value; NULL when it is unset or empty. */
 const char *tw_variable_get(const char *name);
 /* In the largest unit that fits, such as "16MiB". */
 tw_str tw_size_format(tw_arena *arena, double bytes);
-/* Splits HOST:PORT. The host may be empty, or an IPv6 address in brackets. */
-bool tw_address_split(const char *address, tw_str *host, uint64_t *port);

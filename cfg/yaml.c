@@ -29,9 +29,22 @@ static int event_line(const yaml_reader *self)
     return line_of(self->event.start_mark);
 }
 
+/* Text copied from a web page may have no-break spaces, which look like spaces and are not. */
+static bool reports_no_break_space(yaml_reader *self, tw_str text, int line)
+{
+    for (; text.len; line++) {
+        tw_str row = tw_str_trim(tw_str_split(&text, TW_STR("\n")));
+        if (tw_str_starts(row, TW_STR("\u00a0")) || tw_str_find(row, TW_STR(":\u00a0")))
+            return !REFUSE(self, line,
+                           "invalid YAML: replace the no-break space (U+00A0) with a space");
+    }
+    return false;
+}
+
 static bool refuse_syntax(yaml_reader *self)
 {
     const yaml_parser_t *parser = &self->parser;
+    if (reports_no_break_space(self, self->text, 1)) return false;
     int line = line_of(parser->problem_mark);
     if (parser->error == YAML_READER_ERROR)
         for (size_t i = 0; i < TW_MIN(parser->problem_offset, self->text.len); i++)
@@ -89,7 +102,10 @@ static void resolve_plain(tw_arena *arena, cJSON *node)
 static cJSON *scalar_text(yaml_reader *self, int depth)
 {
     tw_str text = {(const char *)self->event.data.scalar.value, self->event.data.scalar.length};
-    if (!within_limits(self, text.len, depth)) return NULL;
+    bool is_plain = self->event.data.scalar.plain_implicit;
+    if (!within_limits(self, text.len, depth)
+        || (is_plain && reports_no_break_space(self, text, event_line(self))))
+        return NULL;
     return tw_json_add_text(self->arena, NULL, NULL, text);
 }
 

@@ -72,8 +72,8 @@ Test(configuration, test_fails_on_a_miss_and_says_what_differs)
                "  spans: [{name: a, attributes: {tool.failed: true}}]\n"
                "  expect: {verdict: keep, policies: [failed-tool-call]}\n"
                "- {name: extra, spans: [{name: a, status: error}], expect: {policies: []}}"));
-    tw_rig_result result =
-        tw_rig_run(rig, TW_NAMES("test", "-config", EXAMPLES "tail-sampling.yaml", "cases.yaml"));
+    const char *config = EXAMPLES "tail-sampling.yaml";
+    tw_rig_result result = tw_rig_run(rig, TW_NAMES("test", "-config", config, "cases.yaml"));
     cr_expect_eq(result.status, 1);
     expect_text(result.out, "FAIL  renamed: drop (no_policy)");
     expect_text(result.out, "verdict: expected keep, got drop");
