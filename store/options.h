@@ -15,4 +15,5 @@ typedef struct {
 /* The `otlp` settings that say when a trace is looked at, and how long it is remembered. */
 typedef struct {
     int64_t idle_timeout_ms, max_wait_ms, root_wait_ms, late_window_ms, span_max_age_ms;
+    int64_t after_root_ms; /* a look this soon after the root arrives; 0 is off */
 } tw_trace_timing;

@@ -8,6 +8,8 @@
 #define TW_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define TW_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define TW_MAX(a, b) ((a) > (b) ? (a) : (b))
+/* The struct whose `member` is at `pointer`. */
+#define TW_OWNER(pointer, type, member) ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
 #define TW_KIB ((size_t)1 << 10)
 #define TW_MIB ((size_t)1 << 20)
 

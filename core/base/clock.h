@@ -40,3 +40,9 @@ int64_t tw_backoff_delay_ms(tw_backoff backoff, uint64_t failures);
 
 /* From the kernel, so fit for ids and secrets. At most 256 bytes. */
 void tw_random_bytes(void *bytes, size_t len);
+
+/* How long until `due_ms`: never negative, and TW_NEVER for TW_NEVER. */
+static inline int64_t tw_wait_until(int64_t due_ms, int64_t now_ms)
+{
+    return due_ms == TW_NEVER ? TW_NEVER : TW_MAX(due_ms - now_ms, 0);
+}

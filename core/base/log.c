@@ -42,6 +42,12 @@ void tw_log_end(tw_arena *arena, const cJSON *line)
     fflush(stream);
 }
 
+void tw_log_lines(tw_str lines)
+{
+    FILE *stream = log_stream ? log_stream : stdout;
+    if (lines.len && fwrite(lines.ptr, 1, lines.len, stream)) fflush(stream);
+}
+
 static void add_fields(tw_arena *arena, cJSON *line, const tw_log_field *fields, size_t count)
 {
     for (const tw_log_field *field = fields; field < fields + count; field++) {

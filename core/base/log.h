@@ -45,6 +45,8 @@ void tw_log_report(tw_log_level level, const char *component, const char *operat
 /* For lines with nested fields: start one, add to the object, then end it. */
 cJSON *tw_log_begin(tw_arena *arena, tw_log_level level, const char *message);
 void tw_log_end(tw_arena *arena, const cJSON *line);
+/* Whole lines that were printed earlier, to go out together. */
+void tw_log_lines(tw_str lines);
 
 /* Lets a repeating event be logged once a minute. Zeroed is ready. */
 typedef struct {

@@ -1,0 +1,97 @@
+/* LMDB, as the rest of the store uses it: tables of rows under a pair of numbers.
+ *
+ * A transaction remembers its first failure and ignores what follows, so callers check once, at the
+ * end. Rows carry a checksum, except in the span data, whose fragments have their own. Any change
+ * to a table's rows needs a new TW_FORMAT_VERSION and a migration. */
+#pragma once
+
+#include <lmdb.h>
+
+#include "core/base/buf.h"
+#include "core/base/error.h"
+
+enum { TW_FORMAT_VERSION = 1 };
+
+/* With LMDB's header, the largest value that fits 64 KiB. Longer runs of free pages are slow to
+ * find in a fragmented file. */
+enum { TW_ROW_MAX_BYTES = 65520 };
+
+typedef enum {
+    TW_TABLE_COUNTERS,       /* (tw_counter, 0): a number */
+    TW_TABLE_SPAN_DIRECTORY, /* (record, piece): a blob that lists its fragments */
+    TW_TABLE_SPAN_DATA,      /* (record, piece): a codec byte, then that piece of the record */
+    TW_TABLE_DROPS,          /* (batch, piece): a blob of verdicts other than keeps */
+    TW_TABLE_KEEPS,          /* (batch, piece): a blob of keep verdicts */
+    TW_TABLE_QUEUES,         /* (queue, 0): its name and totals */
+    TW_TABLE_MESSAGES,       /* (queue, sequence): delivery state and headers */
+    TW_TABLE_PAYLOADS,       /* (payload, piece): a blob */
+    TW_TABLE_MESSAGE_IDS,    /* (hash of the id): its sequence and expiry */
+    TW_TABLE_ID_EXPIRIES,    /* (expiry, half of the hash): the other half */
+    TW_TABLE_KEPT,           /* (2 * number + tw_kept_part, piece): a blob */
+    TW_TABLE_KEPT_HELD,      /* (number, 0): when it was kept, and its holds */
+    TW_TABLE_KEPT_RELEASED,  /* (number, 0): the same, with no holds left */
+    TW_TABLE_STATE,          /* (hash of the key, piece): a blob of length, key and value */
+    TW_TABLE_COUNT,
+} tw_table;
+
+typedef enum { TW_COUNTER_FORMAT, TW_COUNTER_SPAN_RECORD, TW_COUNTER_KEPT } tw_counter;
+
+typedef struct {
+    MDB_env *env;
+    MDB_dbi tables[TW_TABLE_COUNT];
+    int lock_fd;
+} tw_disk;
+
+TW_MUST_USE bool tw_disk_open(tw_disk *disk, const char *dir, size_t budget_bytes, tw_error *err);
+void tw_disk_close(tw_disk *disk);
+/* The size that the file could reach on its file system. */
+size_t tw_disk_capacity(const tw_disk *disk);
+
+typedef struct {
+    const tw_disk *disk;
+    MDB_txn *handle;
+    MDB_cursor *cursors[TW_TABLE_COUNT];
+    bool writes;
+    int failure;
+} tw_txn;
+
+tw_txn tw_txn_begin(const tw_disk *disk, bool writes);
+/* Commits and syncs one that writes, unless it has failed. Fails with TW_UNAVAILABLE. */
+TW_MUST_USE bool tw_txn_end(tw_txn *txn, tw_error *err);
+size_t tw_txn_table_bytes(tw_txn *txn, tw_table table);
+
+typedef struct {
+    uint64_t major, minor;
+} tw_key;
+
+/* `value` lasts until the transaction's next change. A damaged row has an empty one. */
+typedef struct {
+    tw_key key;
+    tw_str value;
+    bool damaged;
+} tw_row;
+
+bool tw_row_get(tw_txn *txn, tw_table table, tw_key key, tw_row *row);
+/* The first row at or after `from`. */
+bool tw_row_seek(tw_txn *txn, tw_table table, tw_key from, tw_row *row);
+/* The highest major key, or 0. */
+uint64_t tw_row_last(tw_txn *txn, tw_table table);
+/* The value is `head`, then `tail`; neither may point into the table. */
+void tw_row_put(tw_txn *txn, tw_table table, tw_key key, tw_str head, tw_str tail);
+/* Room for a row of span data, to fill before the next change. NULL after a failure. */
+char *tw_row_reserve(tw_txn *txn, tw_table table, tw_key key, size_t len);
+void tw_row_delete(tw_txn *txn, tw_table table, tw_key key);
+/* Deletes every row under `major`, and returns the bytes they held. */
+size_t tw_rows_delete(tw_txn *txn, tw_table table, uint64_t major);
+
+/* Stored structs have fixed-width members and no padding, and wire.h insists on little-endian. */
+#define TW_BYTES_OF(object) ((tw_str){(const char *)&(object), sizeof(object)})
+/* Copies the start of `bytes` into `object` and moves past it. False if it is too short. */
+#define TW_TAKE(bytes, object) tw_bytes_take(bytes, &(object), sizeof(object))
+bool tw_bytes_take(tw_str *bytes, void *object, size_t size);
+
+uint64_t tw_counter_get(tw_txn *txn, tw_counter counter);
+void tw_counter_put(tw_txn *txn, tw_counter counter, uint64_t value);
+
+/* Logs and counts a row that failed its checksum. */
+void tw_disk_report_damage(tw_table table, tw_key key);
