@@ -249,7 +249,7 @@ void tw_write_move(tw_write *write, const tw_message *message, tw_queue *to, tw_
 typedef struct {
     tw_change change;
     tw_queue *from, *to;
-    size_t max_messages, moved;
+    size_t max_messages, *moved;
 } replay_change;
 
 static void apply_replay(tw_change *change, tw_store *store, tw_txn *txn)
@@ -258,18 +258,19 @@ static void apply_replay(tw_change *change, tw_store *store, tw_txn *txn)
     replay_change *self = (replay_change *)change;
     tw_arena arena = {0};
     for (tw_stored_message message;
-         self->moved < self->max_messages && tw_lane_ready(self->from, txn, &arena, &message);
-         self->moved++)
+         *self->moved < self->max_messages && tw_lane_ready(self->from, txn, &arena, &message);
+         ++*self->moved)
         move(self->from, self->to, txn, &message, (tw_str){0});
     tw_arena_fini(&arena);
 }
 
-const size_t *tw_write_replay(tw_write *write, tw_queue *from, tw_queue *to, size_t max_messages)
+void tw_write_replay(tw_write *write, tw_queue *from, tw_queue *to, size_t max_messages,
+                     size_t *moved)
 {
     static const tw_change_type type = {.apply = apply_replay};
     replay_change *self = tw_write_add(write, &type, sizeof *self);
-    *self = (replay_change){self->change, from, to, max_messages, 0};
-    return &self->moved;
+    *self = (replay_change){self->change, from, to, max_messages, moved};
+    *moved = 0;
 }
 
 typedef struct {

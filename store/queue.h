@@ -87,8 +87,9 @@ void tw_write_move(tw_write *write, const tw_message *message, tw_queue *to, tw_
                    bool for_good);
 
 /* Moves the oldest messages, up to `max_messages`, without the headers that earlier moves added.
- * The number moved lives in the write. */
-const size_t *tw_write_replay(tw_write *write, tw_queue *from, tw_queue *to, size_t max_messages);
+ * Sets `moved` to their number. */
+void tw_write_replay(tw_write *write, tw_queue *from, tw_queue *to, size_t max_messages,
+                     size_t *moved);
 
 /* Whether the queue's messages go when they are `kept_max_age_ms` old, and before the store would
  * refuse input. It is remembered. */

@@ -10,6 +10,7 @@ const tw_command tw_commands[] = {
      tw_command_inspect},
     {"score", "FILE...", "Decides runs offline, one JSON line each.", tw_command_score},
     {"eval", "FILE...", "Measures how well the judge ranks labelled runs.", tw_command_eval},
+    {"test", "CASES.yaml", "Checks rules and policies against expected verdicts.", tw_command_test},
     {"fit", "FILE...", "Fits the local judge's built-in weights, one file per domain.",
      tw_command_fit},
     {0},

@@ -12,4 +12,5 @@ int tw_command_send(tw_call *call);
 int tw_command_inspect(tw_call *call);
 int tw_command_score(tw_call *call);
 int tw_command_eval(tw_call *call);
+int tw_command_test(tw_call *call);
 int tw_command_fit(tw_call *call);

@@ -191,9 +191,8 @@ void tw_http_wake(tw_http *http)
     curl_multi_wakeup(http->multi);
 }
 
-void tw_http_close(tw_http *http)
+void tw_http_cancel(tw_http *http)
 {
-    if (!http) return;
     while (http->calls || http->timers) {
         if (http->timers) {
             fire_first_timer(http, true);
@@ -202,6 +201,12 @@ void tw_http_close(tw_http *http)
         snprintf(http->calls->problem, CURL_ERROR_SIZE, "cancelled by shutdown");
         finish_call(http, http->calls, CURLE_ABORTED_BY_CALLBACK);
     }
+}
+
+void tw_http_close(tw_http *http)
+{
+    if (!http) return;
+    tw_http_cancel(http);
     curl_multi_cleanup(http->multi);
     free(http);
 }

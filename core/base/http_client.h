@@ -35,6 +35,8 @@ typedef void tw_http_timer(void *context, bool cancelled);
 
 tw_http *tw_http_open(void);
 /* Ends what is pending: calls fail with TW_UNAVAILABLE and timers are cancelled. */
+void tw_http_cancel(tw_http *http);
+/* Cancels first. */
 void tw_http_close(tw_http *http);
 
 /* `done` runs exactly once, and never before this returns. */

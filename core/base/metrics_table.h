@@ -39,6 +39,8 @@
       "error.type")                                                                               \
     X(QUEUE_DEPTH, GAUGE, "tailwise.queue.depth", "", "Messages waiting in a queue",              \
       "tailwise.queue")                                                                           \
+    X(AWAITING_REPLAY, GAUGE, "tailwise.queue.awaiting_replay", "",                               \
+      "Dead letters that will go back to a queue by themselves", "tailwise.queue")                \
     X(OPEN_TRACES, GAUGE, "tailwise.traces.open", "", "Traces with spans that await a decision",  \
       NULL)                                                                                       \
     X(STORE_BYTES, GAUGE, "tailwise.store.size", "By", "Disk in use, out of queue.max_bytes",     \

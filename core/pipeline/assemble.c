@@ -1,0 +1,47 @@
+/* The assemblers: threads that claim the traces that are due and settle them in batches. */
+#include "core/pipeline/assembly.h"
+#include "core/pipeline/crashes.h"
+
+static bool assemble(tw_settlement *settlement, tw_claims *claims, tw_claim *claim)
+{
+    tw_assembly assembly = {settlement, claims, claim, .verdict = claim->verdict,
+                            .trace.id = claim->verdict.id};
+    assembly.trace_id = tw_str_hex(&assembly.arena, &claim->verdict.id, sizeof(tw_trace_id));
+    tw_error why;
+    bool ok = !tw_crashes_watch(assembly.trace_id, &why) ? tw_assembly_give_up(&assembly, &why)
+              : claim->verdict.kind == TW_VERDICT_KEEP   ? tw_assembly_follow(&assembly)
+                                                         : tw_assembly_look(&assembly);
+    tw_crashes_unwatch();
+    tw_arena_fini(&assembly.arena);
+    return ok;
+}
+
+static void *run(void *argument)
+{
+    tw_pipeline *pipeline = argument;
+    for (tw_claims claims; tw_spans_claim(pipeline->store, true, &claims);) {
+        tw_settlement settlement = tw_settlement_of(pipeline);
+        bool ok = true;
+        for (size_t i = 0; ok && i < claims.count; i++)
+            ok = assemble(&settlement, &claims, &claims.items[i]);
+        tw_claims_end_reading(&claims);
+        if (!ok) tw_settlement_end(&settlement, false);
+        tw_claims_release(&claims, ok && tw_settlement_commit(&settlement));
+    }
+    return NULL;
+}
+
+void tw_assemblers_start(tw_pipeline *pipeline)
+{
+    pipeline->assembler_count = (size_t)pipeline->options->assemblers;
+    pipeline->assemblers = TW_NEW(&pipeline->arena, pthread_t, pipeline->assembler_count);
+    for (size_t i = 0; i < pipeline->assembler_count; i++)
+        pipeline->assemblers[i] = tw_thread_start("assemble", run, pipeline);
+}
+
+void tw_assemblers_stop(tw_pipeline *pipeline)
+{
+    tw_spans_interrupt(pipeline->store);
+    for (size_t i = 0; i < pipeline->assembler_count; i++)
+        pthread_join(pipeline->assemblers[i], NULL);
+}

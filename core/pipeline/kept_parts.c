@@ -1,0 +1,45 @@
+#include "core/pipeline/kept_parts.h"
+
+#include "store/kept.h"
+
+/* A summary is a protobuf message. */
+enum { FIELD_TRACE_ID = 1, FIELD_DECISION, FIELD_SPAN_TO_MARK, FIELD_PREVIOUS, FIELD_SPAN_IDS };
+
+uint64_t tw_kept_part_write(tw_settlement *settlement, tw_arena *scratch, tw_str trace_id,
+                            const tw_kept_summary *summary, tw_str bundle)
+{
+    tw_pipeline *pipeline = settlement->pipeline;
+    tw_buf bytes = {0};
+    tw_wire_put_bytes(&bytes, FIELD_TRACE_ID, trace_id);
+    tw_wire_put_bytes(&bytes, FIELD_DECISION, summary->decision_json);
+    tw_wire_put_number(&bytes, FIELD_SPAN_TO_MARK, TW_WIRE_VARINT, summary->span_to_mark);
+    tw_wire_put_number(&bytes, FIELD_PREVIOUS, TW_WIRE_VARINT, summary->previous);
+    size_t span_count = summary->trace ? summary->trace->span_count : 0;
+    tw_wire_put_header(&bytes, FIELD_SPAN_IDS, span_count * sizeof(uint64_t));
+    for (size_t i = 0; i < span_count; i++)
+        tw_buf_put(&bytes, &summary->trace->spans[i].id, sizeof(uint64_t));
+
+    size_t holds = bundle.len ? pipeline->options->exporter_count : 0;
+    uint64_t part =
+        tw_write_kept(&settlement->write, tw_buf_finish(&bytes, scratch), bundle, holds);
+    if (holds) tw_exporters_publish(pipeline, &settlement->write, trace_id, part, bundle.len);
+    return part;
+}
+
+bool tw_kept_parts_read(tw_store *store, tw_arena *arena, uint64_t part, tw_trace *trace,
+                        tw_kept_summary *first, tw_error *err)
+{
+    *first = (tw_kept_summary){0};
+    for (tw_str summary; part; part = tw_wire_find(summary, FIELD_PREVIOUS).value) {
+        if (!tw_kept_read(store, part, TW_KEPT_SUMMARY, arena, &summary, err))
+            return err->kind != TW_UNAVAILABLE;
+        first->decision_json = tw_wire_find(summary, FIELD_DECISION).bytes;
+        first->span_to_mark = tw_wire_find(summary, FIELD_SPAN_TO_MARK).value;
+        tw_str ids = tw_wire_find(summary, FIELD_SPAN_IDS).bytes;
+        for (uint64_t id; ids.len >= sizeof id; ids = tw_str_skip(ids, sizeof id)) {
+            memcpy(&id, ids.ptr, sizeof id);
+            tw_id_map_mark(&trace->seen, arena, id);
+        }
+    }
+    return true;
+}
