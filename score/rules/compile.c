@@ -99,11 +99,14 @@ static size_t read_subjects(block in, tw_heuristic *rule)
     return count;
 }
 
-static tw_heuristic *find_rule(const tw_rules *rules, const char *name)
+static uint64_t name_id(const char *name)
 {
-    for (size_t i = 0; rules && i < rules->count; i++)
-        if (strcmp(rules->items[i].name, name) == 0) return &rules->items[i];
-    return NULL;
+    return tw_keyed_hash(name, strlen(name));
+}
+
+static bool has_rule(const tw_rules *rules, const char *name)
+{
+    return rules && tw_id_map_get(&rules->by_name, name_id(name), &(size_t){0});
 }
 
 static tw_heuristic read_rule(block in, const tw_rules *inherited)
@@ -127,16 +130,16 @@ static tw_heuristic read_rule(block in, const tw_rules *inherited)
         tw_problems_add(in.problems, in.node,
                         "%s must set exactly one of final_answer, tool_output, tool_args and run",
                         in.path);
-    else if (subjects == 0 && !find_rule(inherited, rule.name))
+    else if (subjects == 0 && !has_rule(inherited, rule.name))
         tw_problems_note(in.problems, in.node, "%s turns off a rule that does not exist", in.path);
     return rule;
 }
 
 static void put_rule(tw_arena *arena, tw_rules *rules, const tw_heuristic *rule)
 {
-    tw_heuristic *slot = find_rule(rules, rule->name);
-    if (!slot) slot = TW_PUSH(arena, rules->items, rules->count);
-    *slot = *rule;
+    size_t slot = tw_id_map_add(&rules->by_name, arena, name_id(rule->name), rules->count);
+    if (slot == rules->count) TW_PUSH(arena, rules->items, rules->count);
+    rules->items[slot] = *rule;
 }
 
 const tw_rules *tw_rules_compile(const cJSON *list, const char *path, const tw_rules *inherited,
@@ -144,7 +147,8 @@ const tw_rules *tw_rules_compile(const cJSON *list, const char *path, const tw_r
 {
     if (!tw_setting_list(problems, list, path)) return inherited;
     tw_arena *arena = problems->arena;
-    tw_rules *rules = TW_NEW(arena, tw_rules, 1), own = {0};
+    tw_rules *rules = TW_NEW(arena, tw_rules, 1);
+    tw_id_map own_names = {0};
     for (size_t i = 0; inherited && i < inherited->count; i++)
         put_rule(arena, rules, &inherited->items[i]);
     size_t index = 0;
@@ -155,9 +159,8 @@ const tw_rules *tw_rules_compile(const cJSON *list, const char *path, const tw_r
             continue;
         }
         tw_heuristic rule = read_rule(in, inherited);
-        if (rule.name[0] && find_rule(&own, rule.name))
+        if (rule.name[0] && !tw_id_map_mark(&own_names, arena, name_id(rule.name)))
             tw_problems_add(problems, item, "%s: two rules are named \"%s\"", in.path, rule.name);
-        put_rule(arena, &own, &rule);
         put_rule(arena, rules, &rule);
     }
     for (size_t i = 0; i < rules->count; i++)

@@ -1,6 +1,7 @@
 /* A compiled rule, as compile.c makes it and check.c reads it. A limit of 0 is unset. */
 #pragma once
 
+#include "core/base/id_map.h"
 #include "core/trace/regex.h"
 #include "score/rules/rules.h"
 #include "score/rules/schema/schema.h"
@@ -44,4 +45,5 @@ typedef struct {
 struct tw_rules {
     tw_heuristic *items;
     size_t count;
+    tw_id_map by_name;
 };
