@@ -27,6 +27,7 @@ static tw_body take_spare(tw_bodies *bodies, tw_spare *spare)
 
 static void unmap_oldest_spare(tw_bodies *bodies)
 {
+    TW_ASSERT(bodies->spares);
     tw_body oldest = take_spare(bodies, bodies->spares->prev);
     munmap(oldest.ptr, oldest.capacity);
 }
