@@ -173,6 +173,27 @@ static tw_str quoted_password(tw_str text)
     return closed ? tw_str_head(text, len) : (tw_str){0};
 }
 
+/* The credential in the value of an Authorization header. */
+static tw_str after_scheme(tw_str text)
+{
+    static const char *const schemes[] = {"basic ", "bearer ", "token ", "apikey ", "key "};
+    for (size_t i = 0; i < TW_COUNT(schemes); i++) {
+        tw_str scheme = tw_str_of(schemes[i]);
+        if (!tw_str_eq_nocase(tw_str_head(text, scheme.len), scheme)) continue;
+        tw_str token = token_of(tw_str_skip(text, scheme.len), TOKEN_MARKS);
+        if (token.len >= 8) return token;
+    }
+    return (tw_str){0};
+}
+
+/* A call, an index or a member, such as settings.SECRET_KEY. */
+static bool is_code(tw_str text, const char *marks)
+{
+    tw_str look = token_of(tw_str_head(text, LOOK_BYTES), marks);
+    return starts_with_one_of(tw_str_skip(text, look.len), "([")
+           || (tw_str_find(look, TW_STR(".")) && !count_of(look, isdigit));
+}
+
 static tw_str match_assignment(tw_str word, tw_str rest)
 {
     rest = skip_any(skip_any(rest, "\\\"'"), " ");
@@ -184,17 +205,12 @@ static tw_str match_assignment(tw_str word, tw_str rest)
     bool quoted = starts_with_one_of(rest, "\"'");
     rest = tw_str_skip(rest, quoted);
 
-    tw_str scheme = run_of(tw_str_head(rest, 10), "");
-    if (meaning == LABEL_AUTHORIZATION && starts_with_one_of(tw_str_skip(rest, scheme.len), " "))
-        return generated_token(tw_str_skip(rest, scheme.len + 1), 8, TOKEN_MARKS);
-    tw_str value = {0};
+    tw_str value = meaning == LABEL_AUTHORIZATION ? after_scheme(rest) : (tw_str){0};
     if (meaning == LABEL_PASSWORD && quoted) value = quoted_password(rest);
     if (value.len) return value;
     size_t min_len = meaning == LABEL_PASSWORD ? 6 : 12;
     const char *marks = meaning == LABEL_PASSWORD ? PASSWORD_MARKS : TOKEN_MARKS;
-    size_t look_len = run_of(tw_str_head(rest, LOOK_BYTES), marks).len;
-    bool is_code = starts_with_one_of(tw_str_skip(rest, look_len), "([");
-    return is_code ? value : generated_token(rest, min_len, marks);
+    return !quoted && is_code(rest, marks) ? value : generated_token(rest, min_len, marks);
 }
 
 /* `rest` follows a URL's scheme. */

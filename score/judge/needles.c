@@ -3,18 +3,18 @@
 /* Node 0 is the root, and also stands for "none". */
 typedef struct tw_needle_node {
     uint32_t child, sibling;
-    uint32_t suffix; /* the longest proper suffix that is also a node */
-    uint32_t best;   /* of this node and its suffixes, the needle ranked highest */
+    uint32_t first_child, child_count; /* in `order`, once sealed */
+    uint32_t suffix;                   /* the longest proper suffix that is also a node */
+    uint32_t best; /* of this node and its suffixes, the needle ranked highest */
     uint32_t rank, depth;
     uint8_t byte;
 } node;
 
 static uint32_t child_of(const tw_needles *needles, uint32_t parent, uint8_t byte)
 {
-    if (parent == 0) return needles->first_step[byte];
-    uint32_t child = needles->nodes[parent].child;
-    while (child && needles->nodes[child].byte != byte) child = needles->nodes[child].sibling;
-    return child;
+    const node *from = &needles->nodes[parent];
+    const uint8_t *at = memchr(needles->bytes + from->first_child, byte, from->child_count);
+    return at ? needles->order[at - needles->bytes] : 0;
 }
 
 static uint32_t advance(const tw_needles *needles, uint32_t at, uint8_t byte)
@@ -28,19 +28,16 @@ static uint32_t advance(const tw_needles *needles, uint32_t at, uint8_t byte)
 void tw_needles_add(tw_needles *needles, tw_arena *arena, tw_str needle, uint32_t rank)
 {
     if (needle.len == 0 || needles->count + needle.len >= TW_NEEDLES_MAX_BYTES) return;
-    if (!needles->count) {
-        needles->first_step = TW_NEW(arena, uint32_t, UINT8_MAX + 1);
-        TW_PUSH(arena, needles->nodes, needles->count)->depth = 0;
-    }
+    if (!needles->count) TW_PUSH(arena, needles->nodes, needles->count)->depth = 0;
     uint32_t at = 0;
     for (size_t i = 0; i < needle.len; i++) {
         uint8_t byte = (uint8_t)needle.ptr[i];
-        uint32_t next = child_of(needles, at, byte);
+        uint32_t next = needles->nodes[at].child;
+        while (next && needles->nodes[next].byte != byte) next = needles->nodes[next].sibling;
         if (!next) {
             node added = {
                 .sibling = needles->nodes[at].child, .depth = (uint32_t)i + 1, .byte = byte};
             next = needles->nodes[at].child = (uint32_t)needles->count;
-            if (at == 0) needles->first_step[byte] = next;
             *TW_PUSH(arena, needles->nodes, needles->count) = added;
         }
         at = next;
@@ -52,14 +49,18 @@ void tw_needles_seal(tw_needles *needles, tw_arena *arena)
 {
     if (!needles->count) return;
     node *nodes = needles->nodes;
-    uint32_t *queue = TW_NEW(arena, uint32_t, needles->count);
-    for (size_t head = 0, tail = 1; head < tail; head++) {
-        uint32_t parent = queue[head];
+    needles->order = TW_NEW(arena, uint32_t, needles->count);
+    needles->bytes = TW_NEW(arena, uint8_t, needles->count);
+    for (uint32_t head = 0, tail = 1; head < tail; head++) {
+        uint32_t parent = needles->order[head];
+        nodes[parent].first_child = tail;
         for (uint32_t at = nodes[parent].child; at; at = nodes[at].sibling) {
             if (parent) nodes[at].suffix = advance(needles, nodes[parent].suffix, nodes[at].byte);
             uint32_t inherited = nodes[nodes[at].suffix].best;
             nodes[at].best = nodes[at].rank > nodes[inherited].rank ? at : inherited;
-            queue[tail++] = at;
+            nodes[parent].child_count++;
+            needles->bytes[tail] = nodes[at].byte;
+            needles->order[tail++] = at;
         }
     }
 }

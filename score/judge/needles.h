@@ -12,7 +12,9 @@ enum { TW_NEEDLES_MAX_BYTES = 1 << 18 };
 typedef struct {
     struct tw_needle_node *nodes;
     size_t count;
-    uint32_t *first_step; /* from the root, by byte */
+    /* The nodes in breadth-first order, which puts siblings side by side, and the byte of each. */
+    uint32_t *order;
+    uint8_t *bytes;
 } tw_needles;
 
 /* A needle added twice keeps its higher rank. */

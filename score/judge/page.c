@@ -11,7 +11,7 @@ enum {
     USUAL_FLOOR_BYTES = 200, /* what a cut piece keeps, unless even that is too much */
     LOWEST_FLOOR_BYTES = 40,
     INLINE_RESULT_BYTES = 300,
-    CALL_PUNCTUATION_BYTES = 14,
+    CALL_PUNCTUATION_BYTES = 16, /* its number too */
     GAP_LINE_BYTES = 40,
 };
 
@@ -38,6 +38,11 @@ void tw_page_add(tw_page *page, tw_piece_kind kind, tw_str text)
     tw_str shown = kind == TW_PIECE_RESULT ? lay_out_result(page->arena, text) : text;
     *TW_PUSH(page->arena, page->pieces, page->count) = (piece){kind, text, shown};
     page->bytes += shown.len;
+}
+
+size_t tw_page_result_bytes(const tw_page *page, tw_str result)
+{
+    return result.len ? lay_out_result(page->arena, result).len : 0;
 }
 
 void tw_page_section(tw_page *page, const char *heading)
@@ -69,6 +74,7 @@ tw_gap tw_page_choose_gap(const tw_page *page, const tw_tool_call *calls, size_t
     size_t room = page->limit - TW_MIN(other_bytes, page->limit / 2), needed = 0;
     for (size_t i = 0; i < count && needed <= room; i++) needed += least_line_bytes(&calls[i]);
     if (needed <= room) return (tw_gap){0};
+    room = page->limit - TW_MIN(other_bytes, page->limit * 2 / 3);
     /* The last call is always named, and two more from the end for each one from the start. */
     tw_gap gap = {0, count - 1};
     size_t used = GAP_LINE_BYTES + least_line_bytes(&calls[count - 1]);

@@ -25,6 +25,8 @@ typedef struct {
 } tw_page;
 
 void tw_page_add(tw_page *page, tw_piece_kind kind, tw_str text);
+/* What `result` would take up as a TW_PIECE_RESULT. */
+size_t tw_page_result_bytes(const tw_page *page, tw_str result);
 /* A blank line unless the page is empty, then `heading` on a line of its own. */
 void tw_page_section(tw_page *page, const char *heading);
 /* name(args) -> status */
@@ -35,7 +37,8 @@ typedef struct {
     size_t first, count;
 } tw_gap;
 
-/* The gap that leaves a list of `calls` its share of the page, beside `other_bytes`. */
+/* No gap if the list fits beside `other_bytes` or in half the page. Otherwise the list gets what
+ * they leave, and at least a third. */
 tw_gap tw_page_choose_gap(const tw_page *page, const tw_tool_call *calls, size_t count,
                           size_t other_bytes);
 /* One line a call, numbered from 1 or else after a dash; "(none)" without any. `results`, if not

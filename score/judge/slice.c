@@ -59,7 +59,8 @@ static void add_evidence(slicer *self)
 {
     tw_page *page = &self->page;
     tw_buf shown = {0};
-    for (size_t i = 0; i < self->run->call_count; i++) tw_buf_add(&shown, self->results[i]);
+    for (size_t i = 0; i < self->run->call_count; i++)
+        if (is_listed(self, i)) tw_buf_add(&shown, self->results[i]);
     size_t listed = 0, tried = TW_MIN(self->run->evidence_count, EVIDENCE_ITEMS_TRIED);
     tw_page_section(page, "EVIDENCE:");
     for (size_t i = 0; i < tried && listed < EVIDENCE_ITEMS; i++) {
@@ -77,8 +78,9 @@ static void add_evidence(slicer *self)
 static void plan_calls(slicer *self, const tw_judge_options *options)
 {
     const tw_run *run = self->run;
-    size_t limit = self->page.limit, outputs = 0, calls = 0;
-    size_t others = self->page.bytes + HEADING_BYTES + run->final_answer.len;
+    const tw_page *page = &self->page;
+    size_t limit = page->limit, outputs = 0, calls = 0;
+    size_t others = page->bytes + HEADING_BYTES + run->final_answer.len;
     for (size_t i = 0; i < TW_MIN(run->evidence_count, EVIDENCE_ITEMS); i++)
         others += TW_MIN(run->evidence[i].len, EVIDENCE_CHARACTERS);
     for (size_t i = 0; i < run->call_count; i++) {
@@ -90,9 +92,15 @@ static void plan_calls(slicer *self, const tw_judge_options *options)
     size_t budget = options->evidence == TW_EVIDENCE_GROUNDED
                         ? TW_MIN((size_t)options->evidence_budget, room)
                         : 0;
-    self->gap = tw_page_choose_gap(&self->page, run->calls, run->call_count,
-                                   others + TW_MIN(outputs, budget));
-    if (outputs && budget) choose_results(self, budget);
+    self->gap =
+        tw_page_choose_gap(page, run->calls, run->call_count, others + TW_MIN(outputs, budget));
+    if (!outputs || !budget) return;
+    choose_results(self, budget);
+    if (!self->gap.count) return;
+    /* Now that the results' indents are known, the gap can be exact. */
+    for (size_t i = 0; i < run->call_count; i++)
+        others += tw_page_result_bytes(page, self->results[i]);
+    self->gap = tw_page_choose_gap(page, run->calls, run->call_count, others);
 }
 
 tw_state tw_slice(tw_arena *arena, const tw_run *run, const tw_judge_options *options, size_t limit)
