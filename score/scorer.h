@@ -16,6 +16,7 @@ typedef enum { TW_EVIDENCE_GROUNDED, TW_EVIDENCE_FIRST } tw_evidence_mode;
 typedef struct {
     const char *agent; /* "" for the `scorer` section */
     const char *path;  /* "scorer" or "agents.models.NAME", for messages */
+    const cJSON *node; /* the section in the file, for line numbers; may be NULL */
     bool configured;   /* the user set at least one of its keys */
     const char *kind, *endpoint, *model, *api_key_env, *ca_file;
     const char *manifest; /* a path, already resolved */

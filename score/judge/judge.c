@@ -1,7 +1,6 @@
 #include "score/judge/judge.h"
 
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "core/base/utf8.h"
 
@@ -10,6 +9,13 @@ enum { SMALLEST_WINDOW_BYTES = 256 };
 static tw_str environment_value(const char *name)
 {
     return tw_str_trim(tw_str_of(getenv(name)));
+}
+
+/* Where in the file a problem with `key` belongs. */
+static const cJSON *place_of(const tw_judge_options *options, const char *key)
+{
+    const cJSON *node = tw_json_get(options->node, key);
+    return node ? node : options->node;
 }
 
 static const tw_judge_kind *choose_kind(const tw_judge_options *options, tw_problems *problems)
@@ -26,17 +32,17 @@ static const tw_judge_kind *choose_kind(const tw_judge_options *options, tw_prob
     }
     const tw_judge_kind *kind = tw_judge_kind_find(options->kind);
     if (kind) return kind;
-    const char *const *names = tw_judge_kind_names(problems->arena);
+    const char *suggestion =
+        tw_setting_suggest(problems->arena, options->kind, tw_judge_kind_names(problems->arena));
     if (!options->endpoint[0]) {
-        int unused;
-        tw_setting_choice(problems,
-                          tw_json_add_text(problems->arena, NULL, NULL, tw_str_of(options->kind)),
-                          tw_setting_path(problems, options->path, "kind"), names, &unused);
+        tw_problems_add(problems, place_of(options, "kind"),
+                        "%s.kind \"%s\" is not a known kind, so it needs an endpoint%s",
+                        options->path, options->kind, suggestion);
         return local;
     }
-    tw_problems_note(problems, NULL, "%s.kind \"%s\" is taken to be some System One server%s",
-                     options->path, options->kind,
-                     tw_setting_suggest(problems->arena, options->kind, names));
+    tw_problems_note(problems, place_of(options, "kind"),
+                     "%s.kind \"%s\" is taken to be some System One server%s", options->path,
+                     options->kind, suggestion);
     return tw_judge_kind_find("systemone");
 }
 
@@ -44,8 +50,8 @@ static void require(const tw_judge *judge, const char *value, const char *key,
                     tw_problems *problems)
 {
     if (!value[0])
-        tw_problems_add(problems, NULL, "%s.%s is required for kind %s", judge->options.path, key,
-                        judge->kind->name);
+        tw_problems_add(problems, judge->options.node, "%s.%s is required for kind %s",
+                        judge->options.path, key, judge->kind->name);
 }
 
 static void fill_defaults(tw_judge *judge)
@@ -80,14 +86,9 @@ static void resolve_endpoint(tw_judge *judge, tw_problems *problems)
     tw_judge_options *options = &judge->options;
     require(judge, options->endpoint, "endpoint", problems);
     require(judge, options->model, "model", problems);
-    if (tw_url_valid(options->endpoint))
-        options->endpoint = with_route(problems->arena, options->endpoint, judge->kind->via);
-    else if (options->endpoint[0])
-        tw_problems_add(problems, NULL, "%s.endpoint must be an http or https URL", options->path);
+    if (!options->endpoint[0]) return;
+    options->endpoint = with_route(problems->arena, options->endpoint, judge->kind->via);
     judge->shown_endpoint = tw_url_for_log(problems->arena, options->endpoint).ptr;
-    if (options->ca_file[0] && access(options->ca_file, R_OK) != 0)
-        tw_problems_add(problems, NULL, "%s.ca_file: cannot read %s", options->path,
-                        options->ca_file);
 }
 
 static void resolve_key(tw_judge *judge, tw_problems *problems)
@@ -96,7 +97,7 @@ static void resolve_key(tw_judge *judge, tw_problems *problems)
     if (!name[0]) return;
     tw_str key = judge->api_key = tw_str_copy(problems->arena, environment_value(name));
     if (!key.len)
-        tw_problems_add(problems, NULL,
+        tw_problems_add(problems, place_of(&judge->options, "api_key_env"),
                         "%s is not set, and %s (kind %s) takes its API key from it; "
                         "\"kind: local\" needs no key",
                         name, path, judge->kind->name);
@@ -144,7 +145,8 @@ void tw_judge_init(tw_judge *judge, const tw_judge_options *options, double keep
         tw_str_format(problems->arena, "spend/%.*s", TW_RUN_MAX_AGENT_BYTES, options->agent);
     fill_defaults(judge);
     if (judge->options.max_state_bytes < SMALLEST_WINDOW_BYTES)
-        tw_problems_add(problems, NULL, "%s.max_state_bytes must be at least %d", options->path,
+        tw_problems_add(problems, place_of(options, "max_state_bytes"),
+                        "%s.max_state_bytes must be at least %d", options->path,
                         SMALLEST_WINDOW_BYTES);
     if (tw_judge_is_remote(judge)) {
         resolve_endpoint(judge, problems);
@@ -152,6 +154,7 @@ void tw_judge_init(tw_judge *judge, const tw_judge_options *options, double keep
     }
     tw_manifest_source source = {.file = options->manifest,
                                  .owner = options->path,
+                                 .place = place_of(options, "manifest"),
                                  .decision_question = options->decision_question,
                                  .reason_question = options->reason_question,
                                  .keep_threshold = keep_threshold,

@@ -228,7 +228,8 @@ static const cJSON *parse_file(const tw_manifest_source *source, tw_problems *pr
         }
         if (!root) tw_error_prefix(&err, "%s", source->file);
     }
-    if (!root) tw_problems_add(problems, NULL, "%s.manifest: %s", source->owner, err.message);
+    if (!root)
+        tw_problems_add(problems, source->place, "%s.manifest: %s", source->owner, err.message);
     tw_buf_fini(&text);
     return root;
 }

@@ -39,8 +39,9 @@ typedef struct {
 } tw_manifest;
 
 typedef struct {
-    const char *file;  /* "" for the built-in questions */
-    const char *owner; /* the section of the configuration that names it */
+    const char *file;   /* "" for the built-in questions */
+    const char *owner;  /* the section of the configuration that names it */
+    const cJSON *place; /* and where; may be NULL */
     const char *decision_question, *reason_question;
     double keep_threshold;
     size_t max_options;
