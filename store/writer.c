@@ -221,6 +221,7 @@ void tw_writer_start(tw_store *store)
 {
     /* LMDB takes each dirty page from the heap. Left alone, glibc would unmap them after every
      * commit and fault them in again for the next. */
+    mallopt(M_ARENA_MAX, 1);
     mallopt(M_MMAP_THRESHOLD, 8 * TW_MIB);
     mallopt(M_TRIM_THRESHOLD, 2 * MAX_GROUP_BYTES);
 
