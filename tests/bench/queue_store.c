@@ -1,6 +1,9 @@
-/* The store is a library, so this load runs in the benchmark's own process, with no network. */
+/* The store is a library, so this load runs in the benchmark's own process, with no network.
+ * Each publisher has one message in flight. Like the engine's connections and the JetStream
+ * client's goroutines, publishers share one thread for each core. */
 #include <semaphore.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "store/queue.h"
@@ -14,8 +17,9 @@ typedef struct {
     tw_store *store;
     tw_queue *queue;
     tw_mono until;
-    sem_t room, news;
-    atomic_size_t threads, publishing, published;
+    sem_t idle_publishers, room, news;
+    atomic_size_t threads, published;
+    atomic_size_t publishing; /* threads that may yet submit, and writes in flight */
     size_t delivered;
 } queue_run;
 
@@ -24,27 +28,44 @@ static void wake_consumer(void *context)
     sem_post(&((queue_run *)context)->news);
 }
 
-static void commit(tw_write *write)
+typedef struct {
+    tw_write write;
+    tw_publication message;
+    queue_run *run;
+} in_flight;
+
+static void end_publishing(queue_run *self)
 {
-    tw_error err;
-    bench_require(tw_write_commit(write, &err), &err);
+    if (--self->publishing == 0) wake_consumer(self);
+}
+
+static void on_published(tw_write *write, const tw_error *failure)
+{
+    queue_run *self = ((in_flight *)write)->run;
+    bench_require(!failure, failure);
     tw_write_fini(write);
+    free(write);
+    self->published++;
+    sem_post(&self->idle_publishers);
+    end_publishing(self);
 }
 
 static void publish(queue_run *self, uint64_t random)
 {
     const queue_load *load = self->load;
     while (tw_mono_now().ms < self->until.ms) {
+        sem_wait(&self->idle_publishers);
         sem_wait(&self->room);
         size_t offset = bench_below(&random, load->text.len - load->message_bytes);
-        tw_publication message = {.payload = {load->text.ptr + offset, load->message_bytes}};
-        tw_write write = {.store = self->store, .is_input = true};
-        tw_write_publish(&write, self->queue, &message);
-        commit(&write);
-        self->published++;
+        in_flight *one = tw_alloc(1, sizeof *one);
+        *one = (in_flight){{.store = self->store, .is_input = true},
+                           {.payload = {load->text.ptr + offset, load->message_bytes}},
+                           self};
+        tw_write_publish(&one->write, self->queue, &one->message);
+        self->publishing++;
+        tw_write_submit(&one->write, on_published);
     }
-    self->publishing--;
-    wake_consumer(self);
+    end_publishing(self);
 }
 
 static void read_message(queue_run *self, const tw_message *message)
@@ -76,7 +97,9 @@ static void consume(queue_run *self)
             tw_write_ack(&write, &batch.messages[i]);
         }
         tw_write_fetch(&write, self->queue, QUEUE_BACKLOG, FETCH_BYTES, &next);
-        commit(&write);
+        tw_error err;
+        bench_require(tw_write_commit(&write, &err), &err);
+        tw_write_fini(&write);
         tw_arena_fini(&batch.arena);
         batch = next;
     }
@@ -99,8 +122,10 @@ double queue_on_store(const queue_load *load)
     enum { MINUTE_MS = 60000 };
     tw_store_options options = {.dir = BENCH_STORE_DIR, .max_bytes = 4096 * TW_MIB};
     tw_trace_timing timing = {0}; /* no spans are stored */
-    queue_run self = {.load = load, .publishing = QUEUE_PUBLISHERS};
+    size_t cores = (size_t)sysconf(_SC_NPROCESSORS_ONLN);
+    queue_run self = {.load = load, .publishing = cores};
     tw_error err;
+    sem_init(&self.idle_publishers, 0, QUEUE_PUBLISHERS);
     sem_init(&self.room, 0, QUEUE_BACKLOG);
     sem_init(&self.news, 0, 0);
     bench_clear_store();
@@ -111,7 +136,7 @@ double queue_on_store(const queue_load *load)
                                                       .wake = wake_consumer, .context = &self});
     process_profile_begin(getpid());
     self.until.ms = tw_mono_now().ms + load->publish_ms;
-    double seconds = bench_in_parallel(QUEUE_PUBLISHERS + 1, take_part, &self);
+    double seconds = bench_in_parallel(cores + 1, take_part, &self);
     process_profile_end();
     tw_store_close(self.store);
     if (self.delivered != self.published)
