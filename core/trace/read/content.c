@@ -28,34 +28,6 @@ static tw_value event_value(tw_attributes attributes, tw_item_kind side)
                              side == TW_ITEM_USER ? TW_STR("content") : TW_STR("message"));
 }
 
-static void add_events(tw_memory *memory, const tw_step *step, tw_item_kind side,
-                       tw_content *content)
-{
-    tw_item_kind role;
-    tw_attributes attributes;
-    tw_str rest = step->has_message_events ? step->span->bytes : (tw_str){0};
-    for (tw_str name; tw_event_next(&rest, &name, &attributes);) {
-        if (!event_role(name, side, &role)) continue;
-        tw_value value = event_value(attributes, side);
-        size_t before = content->messages.count;
-        const tw_node *node = tw_node_of_value(memory, value);
-        tw_transcript_add_as(memory, &content->messages, role, node);
-        /* An answer may itself be JSON. */
-        if (content->messages.count == before && tw_node_is(node, TW_JSON_OBJECT))
-            *TW_PUSH(memory->kept, content->messages.items, content->messages.count) =
-                (tw_item){role, .text = tw_value_text(memory, value)};
-        content->recorded = true;
-    }
-    for (const tw_log_link *log = step->logs; log; log = log->next) {
-        if (!event_role(tw_log_event_name(log->record), side, &role)) continue;
-        tw_value value = tw_value_read(tw_wire_find(log->record, FIELD_LOG_BODY).bytes);
-        const tw_node *body = tw_node_of_value(memory, value),
-                      *inner = tw_node_get(body, "message");
-        tw_transcript_add_as(memory, &content->messages, role, inner ? inner : body);
-        content->recorded = true;
-    }
-}
-
 static void set_text(tw_content *content, tw_str text)
 {
     content->hidden = is_placeholder(text);
@@ -70,6 +42,36 @@ static void find_text(tw_content *content, tw_item_kind side)
     const tw_item *item = tw_transcript_last(messages, side);
     if (item && (side == TW_ITEM_USER || item == &messages->items[messages->count - 1]))
         set_text(content, item->text);
+}
+
+static tw_content read_events(tw_memory *memory, const tw_step *step, tw_item_kind side)
+{
+    tw_content content = {0};
+    tw_item_kind role;
+    tw_attributes attributes;
+    tw_str rest = step->has_message_events ? step->span->bytes : (tw_str){0};
+    for (tw_str name; tw_event_next(&rest, &name, &attributes); tw_memory_trim(memory)) {
+        if (!event_role(name, side, &role)) continue;
+        const tw_node *node = tw_node_of_value(memory, event_value(attributes, side));
+        /* Content is text or a list of parts, so an object is text that happens to be JSON. */
+        tw_node text = {.value = {TW_JSON_STRING, .non_ascii = true}};
+        if (tw_node_is(node, TW_JSON_OBJECT) && !tw_node_is_message(node)) {
+            text.value.text = node->value.text;
+            node = &text;
+        }
+        tw_transcript_add_as(memory, &content.messages, role, node);
+        content.recorded = true;
+    }
+    for (const tw_log_link *log = step->logs; log; log = log->next, tw_memory_trim(memory)) {
+        if (!event_role(tw_log_event_name(log->record), side, &role)) continue;
+        tw_value value = tw_value_read(tw_wire_find(log->record, FIELD_LOG_BODY).bytes);
+        const tw_node *body = tw_node_of_value(memory, value);
+        const tw_node *inner = tw_node_get(body, "message");
+        tw_transcript_add_as(memory, &content.messages, role, inner ? inner : body);
+        content.recorded = true;
+    }
+    find_text(&content, side);
+    return content;
 }
 
 static const tw_node *response_or_self(const tw_node *node)
@@ -145,37 +147,40 @@ tw_content tw_content_of_fact(tw_memory *memory, const tw_step *step, tw_fact fa
     return content;
 }
 
-static tw_content read_side(tw_memory *memory, const tw_step *step, tw_item_kind side)
+static tw_content read_indexed(tw_memory *memory, const tw_step *step, tw_item_kind side)
 {
-    tw_content content = {0};
-    if (!step) return content;
-    bool is_input = side == TW_ITEM_USER, is_model = step->kind == TW_STEP_MODEL;
-    tw_fact fact = is_input ? TW_FACT_INPUT : TW_FACT_OUTPUT;
-    /* A model span's indexed messages are the instrumentation's own reading of its raw payload. */
-    if (is_model && tw_step_form(step, fact) != TW_FORM_MESSAGES) {
-        const tw_node *list = tw_node_of_indexed(memory, step->span,
-                                                 is_input ? tw_indexed_inputs : tw_indexed_outputs);
-        TW_EACH (entry, list) {
-            const tw_node *message = tw_node_only(entry) ? tw_node_get(entry, "message") : NULL;
-            tw_item_kind role = side;
-            if (!message) message = entry;
-            const tw_node *word = tw_node_get(message, "role");
-            if (!word || tw_role_of_word(word->value.text, &role))
-                tw_transcript_add_as(memory, &content.messages, role, message);
-        }
-        content.recorded = list;
-        content.cut = step->span->dropped_attributes && (list || !tw_step_has(step, fact));
-    }
-    if (!content.recorded || content.cut) {
-        tw_content whole = tw_content_of_fact(memory, step, fact, side);
-        if (is_model && is_input && whole.is_raw_json) whole.text = (tw_str){0};
-        if (whole.recorded && (!content.recorded || whole.messages.count)) return whole;
-    }
-    if (!content.recorded) {
-        add_events(memory, step, side, &content);
-        content.cut = content.cut && !content.recorded;
+    const tw_node *list = tw_node_of_indexed(
+        memory, step->span, side == TW_ITEM_USER ? tw_indexed_inputs : tw_indexed_outputs);
+    tw_content content = {.recorded = list, .cut = list && step->span->dropped_attributes};
+    TW_EACH (entry, list) {
+        const tw_node *inner = tw_node_get(entry, "message"), *message = inner ? inner : entry;
+        const tw_node *word = tw_node_get(message, "role");
+        tw_item_kind role = side;
+        if (!word || tw_role_of_word(word->value.text, &role))
+            tw_transcript_add_as(memory, &content.messages, role, message);
     }
     find_text(&content, side);
+    return content;
+}
+
+/* A model span's indexed messages are the instrumentation's own reading of its raw payload, so they
+ * come first, unless the attribute limit has cut them. */
+static tw_content read_side(tw_memory *memory, const tw_step *step, tw_item_kind side)
+{
+    tw_content content = {0}, indexed = {0};
+    if (!step) return content;
+    tw_memory_trim(memory);
+    tw_fact fact = side == TW_ITEM_USER ? TW_FACT_INPUT : TW_FACT_OUTPUT;
+    bool is_model = step->kind == TW_STEP_MODEL, is_cut = step->span->dropped_attributes;
+    bool may_be_indexed = is_model && tw_step_form(step, fact) != TW_FORM_MESSAGES;
+    if (may_be_indexed && !is_cut) indexed = read_indexed(memory, step, side);
+    if (!indexed.recorded) content = tw_content_of_fact(memory, step, fact, side);
+    if (may_be_indexed && is_cut && !content.messages.count)
+        indexed = read_indexed(memory, step, side);
+    if (indexed.recorded) return indexed;
+    if (!content.recorded) return read_events(memory, step, side);
+    /* A request in an unknown shape is mostly settings, not a question. */
+    if (is_model && side == TW_ITEM_USER && content.is_raw_json) content.text = (tw_str){0};
     return content;
 }
 

@@ -19,7 +19,7 @@ static inline bool tw_step_has_input(const tw_step *step)
     return tw_step_has(step, TW_FACT_INPUT) || step->has_message_events || step->logs;
 }
 
-/* All these accept a NULL step. */
+/* All these accept a NULL step. The first two end the life of every node. */
 tw_content tw_content_in(tw_memory *memory, const tw_step *step);
 tw_content tw_content_out(tw_memory *memory, const tw_step *step);
 /* The content that one fact holds. `side` is TW_ITEM_USER or TW_ITEM_ASSISTANT. */

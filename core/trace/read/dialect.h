@@ -12,7 +12,7 @@ typedef enum {
     TW_STEP_OTHER,
     TW_STEP_CHAIN,
     TW_STEP_AGENT,
-    TW_STEP_CHECK, /* a guardrail or an evaluator, which may call a model of its own */
+    TW_STEP_ASIDE, /* a guardrail or other helper, which may call a model of its own */
     TW_STEP_RETRIEVER,
     TW_STEP_MODEL,
     TW_STEP_TOOL,

@@ -27,7 +27,8 @@ static const tw_key keys[] = {
     /* OpenInference */
     KIND("openinference.span.kind", true, WORD("LLM", MODEL), WORD("TOOL", TOOL),
          WORD("CHAIN", CHAIN), WORD("AGENT", AGENT), WORD("RETRIEVER", RETRIEVER),
-         WORD("GUARDRAIL", CHECK), WORD("EVALUATOR", CHECK)),
+         WORD("GUARDRAIL", ASIDE), WORD("EVALUATOR", ASIDE), WORD("EMBEDDING", ASIDE),
+         WORD("RERANKER", ASIDE), WORD("PROMPT", ASIDE)),
     KEY("agent.name", AGENT),
     KEY("graph.node.id", AGENT),
     KEY("metadata", METADATA),
@@ -137,7 +138,7 @@ static const tw_key keys[] = {
     /* Langfuse */
     KIND("langfuse.observation.type", true, WORD("generation", MODEL), WORD("tool", TOOL),
          WORD("span", CHAIN), WORD("chain", CHAIN), WORD("agent", AGENT),
-         WORD("retriever", RETRIEVER), WORD("guardrail", CHECK), WORD("evaluator", CHECK)),
+         WORD("retriever", RETRIEVER), WORD("guardrail", ASIDE), WORD("evaluator", ASIDE)),
     KEY(TW_APP_ROOT_KEY, APP_ROOT),
     KEY_AS("langfuse.observation.input", INPUT, CALL),
     KEY("langfuse.observation.output", OUTPUT),

@@ -1,6 +1,8 @@
 /* Evidence: what the agent states, else its retrievers' documents, else its tools' paragraphs. */
 #include "core/trace/read/reading.h"
 
+enum { MAX_INFERRED_ITEMS = 100000 };
+
 static void add(tw_reading *self, tw_str text)
 {
     *TW_PUSH(self->memory.kept, self->run->evidence, self->run->evidence_count) = text;
@@ -9,7 +11,8 @@ static void add(tw_reading *self, tw_str text)
 static void add_once(tw_reading *self, tw_id_map *seen, tw_str text)
 {
     text = tw_str_trim(text);
-    if (text.len && tw_id_map_mark(seen, self->memory.kept, tw_keyed_hash(text.ptr, text.len)))
+    if (text.len && seen->count < MAX_INFERRED_ITEMS
+        && tw_id_map_mark(seen, self->memory.kept, tw_keyed_hash(text.ptr, text.len)))
         add(self, text);
 }
 

@@ -5,7 +5,12 @@
 #include "core/base/json.h"
 #include "core/base/utf8.h"
 
-enum { MAX_IDLE_SCRATCH_BYTES = 64 << 10, MAX_INDEXED_MEMBERS = 16, MAX_INDEXED_DEPTH = 8 };
+enum {
+    MAX_IDLE_SCRATCH_BYTES = 64 << 10,
+    MAX_INDEXED_MEMBERS = 16,
+    MAX_INDEXED_DEPTH = 8,
+    MAX_INDEXED_ATTRIBUTES = 250000,
+};
 
 void tw_memory_trim(tw_memory *memory)
 {
@@ -58,10 +63,13 @@ const tw_node *tw_node_of_text(tw_memory *memory, tw_str text)
     return new_node(memory, (tw_str){0}, plain_string(text));
 }
 
-/* The scan has bounded the depth. */
-static cJSON *add_value(tw_arena *arena, cJSON *parent, const char *key, tw_value value)
+/* The scan has bounded the depth; `room` bounds the number of values. */
+static cJSON *add_value(tw_arena *arena, cJSON *parent, const char *key, tw_value value,
+                        size_t *room)
 {
     cJSON *json = NULL;
+    if (!*room) return NULL;
+    --*room;
     switch (value.kind) {
     case TW_VALUE_NONE: return tw_json_add_null(arena, parent, key);
     case TW_VALUE_STRING: return tw_json_add_text(arena, parent, key, value.text);
@@ -72,15 +80,15 @@ static cJSON *add_value(tw_arena *arena, cJSON *parent, const char *key, tw_valu
         return tw_json_add_text(arena, parent, key, tw_str_base64(arena, value.text));
     case TW_VALUE_ARRAY:
         json = tw_json_add_array(arena, parent, key);
-        for (tw_field item; tw_wire_next(&value.text, &item);)
-            if (item.number == 1) add_value(arena, json, NULL, tw_value_read(item.bytes));
+        for (tw_field item; *room && tw_wire_next(&value.text, &item);)
+            if (item.number == 1) add_value(arena, json, NULL, tw_value_read(item.bytes), room);
         break;
     case TW_VALUE_KVLIST:
         json = tw_json_add_object(arena, parent, key);
         tw_attributes members = {value.text, 1};
-        for (tw_str name, any_value; tw_attributes_next(&members, &name, &any_value);)
+        for (tw_str name, any_value; *room && tw_attributes_next(&members, &name, &any_value);)
             add_value(arena, json, tw_str_copy(arena, tw_utf8_repair(arena, name)).ptr,
-                      tw_value_read(any_value));
+                      tw_value_read(any_value), room);
         break;
     }
     return json;
@@ -88,7 +96,8 @@ static cJSON *add_value(tw_arena *arena, cJSON *parent, const char *key, tw_valu
 
 static tw_str print(tw_memory *memory, tw_value value)
 {
-    return tw_json_print(memory->kept, add_value(&memory->scratch, NULL, NULL, value));
+    size_t room = TW_JSON_MAX_VALUES;
+    return tw_json_print(memory->kept, add_value(&memory->scratch, NULL, NULL, value, &room));
 }
 
 tw_str tw_json_quote(tw_memory *memory, tw_str text)
@@ -186,7 +195,8 @@ const tw_node *tw_node_of_indexed(tw_memory *memory, const tw_span *span, const 
     size_t count = 0;
     bool sorted = true;
     tw_attributes attributes = tw_span_attributes(span);
-    for (tw_str key, any_value; tw_attributes_next(&attributes, &key, &any_value);) {
+    for (tw_str key, any_value;
+         count < MAX_INDEXED_ATTRIBUTES && tw_attributes_next(&attributes, &key, &any_value);) {
         const tw_str *prefix = prefixes;
         while (prefix->len
                && !(key.len > prefix->len && is_index(tw_str_skip(key, prefix->len))

@@ -13,6 +13,8 @@ enum {
     FIELD_LOG_EVENT_NAME = 12,
 };
 
+enum { EARLY_FIELDS = 8, MAX_SCOPE_NAME_BYTES = 256 };
+
 static const tw_found *find(const tw_step *step, tw_fact fact)
 {
     return &step->found[__builtin_popcount(step->facts & ((1U << fact) - 1))];
@@ -41,11 +43,25 @@ bool tw_step_completes_run(const tw_step *step)
            || tw_step_value(step, TW_FACT_APP_ROOT).integer;
 }
 
+/* Many spans share a scope, so reading it must not cost what the scope weighs. */
+static tw_str early_field(tw_str message, uint32_t number)
+{
+    tw_field field;
+    for (int read = 0; read < EARLY_FIELDS && tw_wire_next(&message, &field); read++)
+        if (field.number == number) return field.bytes;
+    return (tw_str){0};
+}
+
+tw_str tw_scope_name(const tw_span *span)
+{
+    tw_str scope = early_field(span->group->scope, TW_FIELD_ENVELOPE);
+    return tw_str_head(early_field(scope, FIELD_SCOPE_NAME), MAX_SCOPE_NAME_BYTES);
+}
+
 bool tw_span_completes_run(const tw_span *span)
 {
     if (!span->parent_id || tw_span_has_remote_parent(span)) return true;
-    tw_str scope = tw_wire_find(span->group->scope, TW_FIELD_ENVELOPE).bytes;
-    return tw_scope_marks_app_roots(tw_wire_find(scope, FIELD_SCOPE_NAME).bytes)
+    return tw_scope_marks_app_roots(tw_scope_name(span))
            && tw_attributes_get(tw_span_attributes(span), TW_STR(TW_APP_ROOT_KEY)).integer;
 }
 
@@ -181,14 +197,15 @@ static void inherit(tw_step *step)
     step->depth = parent ? parent->depth + 1 : 1;
     step->is_main =
         !parent
-        || (parent->is_main && parent->kind != TW_STEP_TOOL && parent->kind != TW_STEP_CHECK);
+        || (parent->is_main && parent->kind != TW_STEP_TOOL && parent->kind != TW_STEP_ASIDE);
     step->is_outermost = !parent
                          || (step->is_main && parent->is_outermost && parent->kind != TW_STEP_AGENT
                              && parent->kind != TW_STEP_CHAIN);
     if (parent && step->kind != TW_STEP_TOOL && step->kind != TW_STEP_AGENT)
         step->model = parent->model || parent->kind != TW_STEP_MODEL ? parent->model : parent;
     step->holds_tool = step->kind == TW_STEP_TOOL;
-    step->work = step->is_main && (step->kind == TW_STEP_TOOL || step->kind == TW_STEP_MODEL);
+    step->work = step->is_main
+                 && (step->kind == TW_STEP_TOOL || (step->kind == TW_STEP_MODEL && !step->model));
 }
 
 /* Without recursion, since a chain of parents may be as long as the trace. */

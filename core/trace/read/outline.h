@@ -27,7 +27,7 @@ typedef struct tw_step {
     tw_step_kind kind;
     bool names_agent;        /* as in tw_key */
     bool has_message_events; /* span events that each hold one GenAI message */
-    bool is_main;            /* not under a check, or a tool call, where sub-agents run */
+    bool is_main;            /* not under an aside, or a tool call, where sub-agents run */
     bool is_outermost;       /* main, and not under an agent or a chain */
     bool holds_tool;         /* a tool call, or above one */
 } tw_step;
@@ -56,6 +56,8 @@ tw_form tw_step_form(const tw_step *step, tw_fact fact);
 bool tw_step_failed(const tw_step *step);
 bool tw_step_completes_run(const tw_step *step);
 
+/* The name of the instrumentation that wrote the span. */
+tw_str tw_scope_name(const tw_span *span);
 /* Reads the next of a span's events from `rest`, which starts as the span's bytes. */
 bool tw_event_next(tw_str *rest, tw_str *name, tw_attributes *attributes);
 tw_str tw_log_event_name(tw_str record);

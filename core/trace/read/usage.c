@@ -94,7 +94,7 @@ static bool is_twin(const tw_step *step, usage used, const tw_step *earlier, usa
 {
     return earlier && step->span->start_ns < earlier->span->end_ns && used.input > 0
            && used.input == earlier_used.input && used.output == earlier_used.output
-           && !tw_str_eq(step->span->group->scope, earlier->span->group->scope);
+           && !tw_str_eq(tw_scope_name(step->span), tw_scope_name(earlier->span));
 }
 
 static usage sum_model_calls(tw_reading *self)
