@@ -2,7 +2,13 @@
 
 #include "score/local/words.h"
 
-enum { MAX_CLAIMS = 24, MIN_NAME_BYTES = 3, MIN_NUMBER_BYTES = 2 };
+enum {
+    MAX_CLAIMS = 24,
+    MIN_NAME_BYTES = 3,
+    MIN_NUMBER_BYTES = 2,
+    SMALL_NUMBER_BYTES = 5,
+    MARKUP_BYTES = 5
+};
 
 typedef struct {
     tw_word words[MAX_CLAIMS];
@@ -22,6 +28,7 @@ static bool opens_phrase(tw_str text, const char *word)
 {
     const char *at = word;
     while (at > text.ptr && strchr(" *_\"'-#>(", at[-1])) at--;
+    if (tw_str_ends((tw_str){text.ptr, (size_t)(at - text.ptr)}, TW_STR("\\n"))) return true;
     return at == text.ptr || strchr(".!?:|\n", at[-1]) || (unsigned char)at[-1] >= 0x80;
 }
 
@@ -40,7 +47,7 @@ static bool is_claim(tw_str answer, const tw_word *word)
     const char *start = word->text.ptr;
     if (!word->is_number)
         return looks_like_name(word)
-               && (!opens_phrase(answer, start) || word->text.len + 1 >= answer.len);
+               && (!opens_phrase(answer, start) || word->text.len + MARKUP_BYTES >= answer.len);
     /* Decimals and minutes are rounded and reformatted too freely. */
     bool is_fraction = start > answer.ptr && (start[-1] == '.' || start[-1] == ':');
     return word->text.len >= MIN_NUMBER_BYTES && start[0] != '0' && !is_fraction;
@@ -54,6 +61,15 @@ static void strike_out(open_claims *open, tw_str source)
         if (i < open->count)
             memmove(&open->words[i], &open->words[i + 1], (--open->count - i) * sizeof word);
     }
+}
+
+/* Small numbers in a report on a job, rather than in a reply to a question, tend to be the agent's
+ * own arithmetic. */
+static bool may_be_own_work(const tw_run *run, const open_claims *open)
+{
+    for (size_t i = 0; i < open->count; i++)
+        if (!open->words[i].is_number || open->words[i].text.len > SMALL_NUMBER_BYTES) return false;
+    return !tw_str_find(run->question, TW_STR("?"));
 }
 
 tw_claims tw_claims_check(const tw_run *run, tw_str answer)
@@ -75,5 +91,7 @@ tw_claims tw_claims_check(const tw_run *run, tw_str answer)
     for (size_t i = run->call_count; i-- > 0;) strike_out(&open, run->calls[i].output);
     for (size_t i = 0; i < run->evidence_count; i++) strike_out(&open, run->evidence[i]);
     strike_out(&open, run->system_prompt);
-    return (tw_claims){count, open.count, open.count ? open.words[0].text : (tw_str){0}};
+    if (!open.count) return (tw_claims){0};
+    double share = (double)open.count / (double)count;
+    return (tw_claims){may_be_own_work(run, &open) ? share / 2 : share, open.words[0].text};
 }

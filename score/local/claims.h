@@ -4,9 +4,10 @@
 #include "core/trace/run.h"
 
 typedef struct {
-    size_t count;       /* the numbers and names that the agent was not given by people */
-    size_t unsupported; /* of those, how many no tool output or evidence holds */
-    tw_str example;     /* the first of them */
+    /* Of the numbers and names that the user did not give, the share that the agent had no source
+     * for. It is 1 only when that leaves the answer with nothing to stand on. */
+    double unsupported;
+    tw_str example; /* the first of them */
 } tw_claims;
 
 /* Looks at the first few dozen in `answer`. A run that gathered nothing makes no claims. */

@@ -8,7 +8,7 @@ enum { PASSES = 20 };
 
 /* Prior variances: of the weight of a sign, and of what each group of terms adds in all. */
 #define SIGN_VARIANCE 0.02F
-static const float group_variances[TW_TERM_GROUPS] = {0.3F, 0.3F, 0.3F, 0.5F};
+static const float group_variances[TW_TERM_GROUPS] = {0.5F, 0.15F, 0.15F, 0.3F};
 /* People label a chosen few, so how many of those failed says little about the traffic. A shift
  * with this wide prior takes that up, and is left out of the result. */
 #define SHIFT_VARIANCE 4.0
@@ -16,6 +16,7 @@ static const float group_variances[TW_TERM_GROUPS] = {0.3F, 0.3F, 0.3F, 0.5F};
 double tw_correction_apply(const tw_correction *correction, const tw_standing *standing,
                            const tw_terms *terms)
 {
+    if (!correction->labelled_agents[terms->slots[TW_TERMS_AGENT]]) return 0;
     float sum = 0;
     for (size_t i = 0; i < TW_SIGN_COUNT; i++)
         sum += correction->strengths[i] * standing->strengths[i]
@@ -74,6 +75,7 @@ tw_correction *tw_correction_fit(const tw_weights *weights, const tw_example *ex
         duals[i] = (dual){&examples[i], tw_weights_log_odds(weights, &examples[i].standing),
                           1 / (1 + leverage(&examples[i]) / 4), 0};
         failed += examples[i].failed;
+        correction->labelled_agents[examples[i].terms.slots[TW_TERMS_AGENT]] = true;
     }
     double shift = log((failed + 1) / ((double)count - failed + 1));
     for (uint64_t pass = 0; pass < PASSES; pass++) {

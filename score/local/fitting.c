@@ -6,8 +6,8 @@ enum { ROUNDS = 100, BISECTIONS = 20 };
 
 /* How hard each weight is pulled to the mean of all. A few domains tell little about which sign
  * matters most in the next one, so the pull is strong. */
-#define PULL 0.1
-/* The share of a stream that the threshold is set to keep. */
+#define PULL 0.2
+/* The share of a stream whose weighted sum reaches the threshold. Evident signs keep a few more. */
 #define KEPT_SHARE 0.05
 
 typedef struct {

@@ -7,7 +7,7 @@ _Static_assert(TW_SIGN_COUNT <= 32, "tw_standing.evident has a bit for each sign
 enum { PROBED_SLOTS = 16, WINDOW_RUNS = 1000 };
 
 /* All agents' figures count as this many runs of an agent's own. */
-#define BORROWED_RUNS 2.0
+#define BORROWED_RUNS 3.0
 /* Before any run, an event is taken to be this common, as if seen over ASSUMED_RUNS. */
 #define ASSUMED_RATE 0.05
 #define ASSUMED_RUNS 4.0
@@ -16,11 +16,14 @@ enum { PROBED_SLOTS = 16, WINDOW_RUNS = 1000 };
 #define RAREST_RATE 0.03
 #define SMALLEST_DEVIATION 0.15
 #define MAX_STRENGTH 4.0
-/* Puts a contrast on the scale of the other signs. */
+/* These put the kinds on one scale. Sizes rise and fall together, so each counts for less. */
+#define SIZE_SCALE 0.6F
 #define CONTRAST_SCALE 3.0
-/* An event is a habit once it has happened more than this often, and in this share of runs. */
+/* An event is no habit until it has happened more than this often. */
 #define HABIT_TIMES 3.5
-#define HABIT_RATE 0.1
+/* Effort this many times the usual, and off the scale, is evident: the run ran away. */
+#define RUNAWAY_TIMES 4.0
+#define RUNAWAY_HISTORY_RUNS 10
 
 /* The agent's slot, or else the one to give it. */
 static tw_habits *slot_for(tw_history *history, uint64_t agent)
@@ -43,16 +46,21 @@ static void compare_event(tw_standing *out, tw_sign sign, double value, tw_momen
                           tw_moments all)
 {
     double common = blend(all.mean, all.runs, ASSUMED_RATE, ASSUMED_RUNS);
-    double rate = blend(own.mean, own.runs, common, 2 * BORROWED_RUNS);
+    double rate = blend(own.mean, own.runs, common, BORROWED_RUNS);
     out->strengths[sign] = (float)(-value * log(fmax(rate, RAREST_RATE)));
-    bool habit = own.mean * own.runs > HABIT_TIMES && own.mean > HABIT_RATE;
-    if (tw_signs[sign].evident && value == 1 && !habit) out->evident |= 1U << sign;
+    double habit_rate = tw_signs[sign].habit_rate;
+    bool habit = own.mean * own.runs > HABIT_TIMES && own.mean > habit_rate;
+    if (habit_rate > 0 && value == 1 && !habit) out->evident |= 1U << sign;
 }
 
 static void compare_amount(tw_standing *out, tw_sign sign, double value, tw_moments own,
                            tw_moments all)
 {
-    double mean = blend(own.mean, own.runs, all.mean, BORROWED_RUNS);
+    /* The more an agent proves unlike the rest, the less it borrows from them. */
+    double apart = own.mean - all.mean;
+    double borrowed =
+        BORROWED_RUNS / (1 + own.runs * apart * apart / (2 * own.variance + ASSUMED_VARIANCE));
+    double mean = blend(own.mean, own.runs, all.mean, borrowed);
     /* The first few runs say little about what is usual. */
     double gap = (value - mean) * all.runs / (all.runs + ASSUMED_RUNS);
     out->usual[sign] = own.runs > 0 ? own.mean : all.mean;
@@ -61,10 +69,14 @@ static void compare_amount(tw_standing *out, tw_sign sign, double value, tw_mome
         return;
     }
     double common = blend(all.variance, all.runs, ASSUMED_VARIANCE, 1);
-    double variance = blend(own.variance, own.runs, common, BORROWED_RUNS);
+    double variance = blend(own.variance, own.runs, common, borrowed);
     double deviations = gap / sqrt(variance + SMALLEST_DEVIATION * SMALLEST_DEVIATION);
     out->deviations[sign] = (float)fmax(fmin(deviations, MAX_STRENGTH), -MAX_STRENGTH);
-    out->strengths[sign] = fmaxf(out->deviations[sign], 0);
+    out->strengths[sign] = SIZE_SCALE * fmaxf(out->deviations[sign], 0);
+    bool is_effort = sign == TW_SIGN_CALLS || sign == TW_SIGN_TOKENS;
+    if (is_effort && own.runs >= RUNAWAY_HISTORY_RUNS && deviations >= MAX_STRENGTH
+        && gap >= log(RUNAWAY_TIMES))
+        out->evident |= 1U << sign;
 }
 
 static void observe(tw_history *history, tw_habits *habits, const double *values, uint64_t now)
@@ -97,6 +109,8 @@ tw_standing tw_history_compare(tw_history *history, const tw_reading *reading, b
             compare_event(&standing, sign, values[sign], own.signs[sign], all->signs[sign]);
         else if (tw_signs[sign].kind != TW_EVENT && !isnan(values[sign]))
             compare_amount(&standing, sign, values[sign], own.signs[sign], all->signs[sign]);
+        if (tw_signs[sign].kind == TW_SIZE)
+            standing.strengths[sign] *= (float)reading->size_emphasis;
     }
     if (then_observe && !held) {
         *slot = own;

@@ -29,7 +29,7 @@ typedef struct {
     float strengths[TW_SIGN_COUNT];  /* how much each sign speaks for a failure */
     float deviations[TW_SIGN_COUNT]; /* of sizes, below the mean too */
     float usual[TW_SIGN_COUNT];
-    uint32_t evident; /* a bit for each evident sign that is not the agent's habit */
+    uint32_t evident; /* a bit for each sign that alone keeps the run */
 } tw_standing;
 
 /* A trace that the history still holds is not observed a second time. */

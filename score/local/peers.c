@@ -29,10 +29,10 @@ bool tw_peers_contrast(const tw_peers *peers, const tw_outline *run, double *val
         tools += tw_sketch_distance(&run->tools, &other->tools);
         if (other->calls > run->calls) fewer += 1 - (double)run->calls / (double)other->calls;
     }
-    values[TW_SIGN_ANSWER_DIFFERS] = count ? answers / count : NAN;
-    values[TW_SIGN_ANSWER_ALONE] = count ? nearest : NAN;
-    values[TW_SIGN_TOOLS_DIFFER] = count ? tools / count : NAN;
-    values[TW_SIGN_FEWER_CALLS] = count ? fewer / count : NAN;
+    values[TW_SIGN_ANSWER_DIFFERS] = count > 0 ? answers / count : NAN;
+    values[TW_SIGN_ANSWER_ALONE] = count > 0 ? nearest : NAN;
+    values[TW_SIGN_TOOLS_DIFFER] = count > 0 ? tools / count : NAN;
+    values[TW_SIGN_FEWER_CALLS] = count > 0 ? fewer / count : NAN;
     return held;
 }
 

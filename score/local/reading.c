@@ -10,11 +10,10 @@ enum {
     MIN_TELLING_OUTPUT_BYTES = 20,
     MIN_REQUEST_BYTES = 12, /* "yes" and "hello" are not one request */
     LOOP_CALLS = 3,
-    QUOTE_BYTES = 40,
-};
+    MAX_EMPTY_RESULT_BYTES = 400,
+    MAX_SIZE_EMPHASIS = 6,
 
-/* Declining and asking are part of a conversation, so they say less in one. */
-#define IN_CONVERSATION 0.3
+};
 
 static void note(tw_reading *reading, tw_sign sign, double value, tw_str subject)
 {
@@ -35,10 +34,19 @@ static void add_term(tw_terms *terms, tw_term_group group, uint64_t hash)
     members[terms->counts[group]++] = slot;
 }
 
+static bool status_is_good(const tw_tool_call *call)
+{
+    static const char *const others[] = {"success", "succeeded", "completed", "done", "200"};
+    bool good = tw_tool_call_ok(call);
+    for (size_t i = 0; !good && i < TW_COUNT(others); i++)
+        good = tw_str_eq_nocase(call->status, tw_str_of(others[i]));
+    return good;
+}
+
 /* Many tools report an error as an ordinary result: "Error: ..." or {"error": "..."}. */
 static bool call_failed(const tw_tool_call *call)
 {
-    if (!tw_tool_call_ok(call)) return true;
+    if (!status_is_good(call)) return true;
     tw_str rest = tw_str_head(call->output, RESULT_HEAD_BYTES);
     tw_word word;
     if (!tw_word_next(&rest, &word)
@@ -53,7 +61,10 @@ static bool call_failed(const tw_tool_call *call)
 static bool found_nothing(tw_str output)
 {
     output = tw_str_trim(output);
-    bool only_an_empty_list = output.len < 32 && tw_str_ends(output, TW_STR("[]}"));
+    if (output.len > MAX_EMPTY_RESULT_BYTES) return false;
+    bool only_an_empty_list = tw_str_ends(output, TW_STR("[]}"))
+                              && !tw_str_find(output, TW_STR(","))
+                              && !tw_str_find(output, TW_STR("errors"));
     return only_an_empty_list || tw_str_is(output, "[]")
            || tw_phrases_in(tw_str_head(output, RESULT_HEAD_BYTES)) & TW_PHRASE_FINDS_NOTHING;
 }
@@ -123,25 +134,15 @@ static tw_str prose_of(tw_str answer)
     return tw_str_split(&answer, TW_STR("```"));
 }
 
-/* The end of the sentence so far, from a word's start. */
-static tw_str quote_up_to(tw_str text, const tw_word *word)
-{
-    const char *end = word->text.ptr + word->text.len, *start = word->text.ptr;
-    for (const char *at = start; end - at < QUOTE_BYTES; at--) {
-        if (at == text.ptr || at[-1] == ' ' || at[-1] == '\n') start = at;
-        if (at == text.ptr || strchr(".,!?:\n", at[-1])) break;
-    }
-    return tw_str_trim((tw_str){start, (size_t)(end - start)});
-}
-
-static void read_answer(tw_reading *reading, const tw_run *run, tw_str answer, double emphasis)
+static void read_answer(tw_reading *reading, const tw_run *run, tw_str answer, bool in_conversation)
 {
     static const struct {
         tw_phrase phrase;
         tw_sign sign;
-    } events[] = {{TW_PHRASE_GIVES_UP, TW_SIGN_GIVES_UP},
-                  {TW_PHRASE_ASKS, TW_SIGN_ASKS},
-                  {TW_PHRASE_PROMISES, TW_SIGN_PROMISES}};
+        double in_conversation; /* where declining and asking are ordinary */
+    } events[] = {{TW_PHRASE_GIVES_UP, TW_SIGN_GIVES_UP, 0.3},
+                  {TW_PHRASE_ASKS, TW_SIGN_ASKS, 0.3},
+                  {TW_PHRASE_PROMISES, TW_SIGN_PROMISES, 1}};
     tw_str prose = prose_of(answer), rest = prose.len ? prose : answer;
     tw_phrase_reader phrases = {0};
     for (tw_word word; tw_word_next(&rest, &word);) {
@@ -150,13 +151,12 @@ static void read_answer(tw_reading *reading, const tw_run *run, tw_str answer, d
         unsigned kinds = prose.len ? tw_phrase_read(&phrases, &word) : 0;
         for (size_t i = 0; kinds && i < TW_COUNT(events); i++)
             if ((kinds & events[i].phrase) && !reading->subjects[events[i].sign].len)
-                note(reading, events[i].sign, emphasis, quote_up_to(prose, &word));
+                note(reading, events[i].sign, in_conversation ? events[i].in_conversation : 1,
+                     (tw_str){phrases.phrase, (size_t)(rest.ptr - phrases.phrase)});
     }
     if (run->content_missing) return;
     tw_claims claims = tw_claims_check(run, prose);
-    if (claims.count)
-        note(reading, TW_SIGN_UNSUPPORTED, (double)claims.unsupported / (double)claims.count,
-             claims.example);
+    note(reading, TW_SIGN_UNSUPPORTED, claims.unsupported, claims.example);
 }
 
 static size_t count_doubts(tw_str text)
@@ -204,7 +204,7 @@ static void read_sizes(tw_reading *reading, const tw_run *run, const conversatio
         [TW_SIGN_AGENT_BYTES] = talk->agent_bytes,
         [TW_SIGN_TURN_BYTES] = talk->agent_bytes / talk->agent_turns,
         [TW_SIGN_QUESTION_BYTES] = run->question.len,
-        [TW_SIGN_USER_TURNS] = TW_MAX(talk->user_turns, 1),
+        [TW_SIGN_USER_TURNS] = TW_MAX(talk->user_turns, !run->content_missing),
         [TW_SIGN_DOUBTS] = talk->doubts,
         [TW_SIGN_CALLS] = run->call_count,
         /* Stands in for the text. */
@@ -214,11 +214,15 @@ static void read_sizes(tw_reading *reading, const tw_run *run, const conversatio
         amounts[TW_SIGN_ARGUMENT_BYTES] += run->calls[i].args.len;
         amounts[TW_SIGN_OUTPUT_BYTES] += run->calls[i].output.len;
     }
+    double sizes = 0, known = 0;
     for (tw_sign sign = 0; sign < TW_SIGN_COUNT; sign++) {
         if (tw_signs[sign].kind != TW_SIZE) continue;
         bool zero_tells = sign == TW_SIGN_CALLS || (sign == TW_SIGN_DOUBTS && talk->agent_bytes);
         reading->values[sign] = amounts[sign] || zero_tells ? log1p((double)amounts[sign]) : NAN;
+        sizes++;
+        known += !isnan(reading->values[sign]);
     }
+    reading->size_emphasis = run->content_missing ? fmin(sizes / known, MAX_SIZE_EMPHASIS) : 1;
 }
 
 void tw_reading_take(tw_reading *reading, tw_arena *scratch, const tw_run *run)
@@ -230,7 +234,7 @@ void tw_reading_take(tw_reading *reading, tw_arena *scratch, const tw_run *run)
 
     add_term(&reading->terms, TW_TERMS_AGENT, reading->agent);
     read_steps(reading, run);
-    read_answer(reading, run, answer, talk.user_turns > 1 ? IN_CONVERSATION : 1);
+    read_answer(reading, run, answer, talk.user_turns > 1);
     read_sizes(reading, run, &talk);
     if (run->call_count) {
         read_failures(reading, scratch, run);

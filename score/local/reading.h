@@ -28,6 +28,7 @@ typedef struct {
     uint64_t agent;
     double values[TW_SIGN_COUNT];   /* NAN where the run does not tell */
     tw_str subjects[TW_SIGN_COUNT]; /* the tool or words behind an event, borrowed from the run */
+    double size_emphasis; /* above 1 when a few sizes stand in for the text that is missing */
     tw_outline outline;
     tw_terms terms;
 } tw_reading;

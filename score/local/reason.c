@@ -10,7 +10,7 @@ enum { MAX_CLAUSES = 3, MAX_SUBJECT_BYTES = 64, MAX_NUMBER_BYTES = 8 };
 /* Labels are cited like one more sign. */
 enum { LABELS = TW_SIGN_COUNT, CANDIDATES };
 
-/* In log-odds: what a sign must add to be named beside a stronger one. */
+/* In log-odds: what a sign must add to be named, unless it is the strongest of a suspect run. */
 #define WORTH_NAMING 0.4
 
 static void add_subject(tw_buf *text, tw_arena *arena, tw_str subject)
@@ -75,7 +75,7 @@ tw_local_score tw_reason_give(tw_arena *arena, const tw_weights *weights, const 
     size_t sign = strongest(parts);
     tw_local_score score = {p_failed, suspect ? cause_of(sign) : "correct",
                             TW_STR("Nothing in the run stands out.")};
-    if (!suspect && parts[sign] < 2 * WORTH_NAMING) return score;
+    if (!suspect && parts[sign] < WORTH_NAMING) return score;
 
     tw_buf text = {0};
     if (!suspect) tw_buf_add(&text, TW_STR("little stands out, except that "));

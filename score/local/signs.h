@@ -1,8 +1,6 @@
 /* The signs of trouble that the local judge knows. */
 #pragma once
 
-#include <stdbool.h>
-
 typedef enum {
     TW_SIGN_NO_ANSWER,
     TW_SIGN_LAST_CALL_FAILED,
@@ -46,7 +44,9 @@ typedef struct {
     /* The reason's clause. For a size, the two parts go around the amount. Otherwise they go around
      * the sign's subject, if there is a second part. */
     const char *before, *after;
-    bool evident; /* enough to keep a run, unless it is this agent's habit */
+    /* Set for an evident sign, which alone keeps a run unless this share of the agent's runs has
+     * it. */
+    double habit_rate;
 } tw_sign_info;
 
 extern const tw_sign_info tw_signs[TW_SIGN_COUNT];

@@ -59,20 +59,21 @@ bool tw_word_next(tw_str *rest, tw_word *word)
     return true;
 }
 
-/* At most three words each; an apostrophe parts words. */
+/* An apostrophe parts words, so "don't" is two. */
 static const struct {
     tw_phrase kind;
     const char *phrases;
 } lexicon[] = {
     {TW_PHRASE_GIVES_UP,
-     "unable to|not able to|wasn't able|could not|couldn't|i cannot|i can't|we cannot|"
-     "we can't|i can not|cannot be determined|don't know|do not know|i don't|i do not|no way to|"
-     "not possible|i failed|did not find|didn't find|not enough|no information|give up|giving up|"
-     "gave up"},
+     "unable to|not able to|wasn't able|could not|couldn't|i cannot|i can't|we cannot|we can't|"
+     "i can not|cannot be determined|i don't know|i do not know|i don't have|i do not have|"
+     "no way to|not possible|i failed|did not find|didn't find|not enough info|"
+     "not enough information|insufficient information|no information|i give up|giving up|"
+     "i gave up"},
     {TW_PHRASE_ASKS, "please provide|please specify|please confirm|please clarify|please tell|"
                      "please share|please give|could you|can you|i need|i'll need|i would need|"
                      "would you like|do you want"},
-    {TW_PHRASE_PROMISES, "i will|i'll|let's|i am going|m going to|i should|let me check|"
+    {TW_PHRASE_PROMISES, "i will|i'll|let's|i am going|i'm going to|i should|let me check|"
                          "let me try|let me look|let me search|let me find|let me get|one moment"},
     {TW_PHRASE_DOUBTS,
      "maybe|perhaps|might|probably|possibly|likely|seem|seems|appear|appears|assume|assuming|"
@@ -80,8 +81,9 @@ static const struct {
      "different|mistake|hmm|oops|not|no|never|nothing|none|cannot|can't|don't|doesn't|didn't|"
      "isn't|wasn't|couldn't|won't"},
     {TW_PHRASE_COMPLAINS,
-     "s wrong|is wrong|re wrong|are wrong|s incorrect|is incorrect|not what i|s not right|"
-     "s not correct|already told you|i already said|you misunderstood|not helpful|useless"},
+     "that's wrong|that is wrong|you're wrong|you are wrong|that's incorrect|that is incorrect|"
+     "that's not right|that's not correct|not what i asked|not what i meant|not what i wanted|"
+     "already told you|i already said|you misunderstood|not helpful"},
     {TW_PHRASE_FINDS_NOTHING, "not found|no result|no results|0 results|could not find|"
                               "couldn't find|no match|no matches|no matching|does not exist|"
                               "no such|nothing found|no records|no rows|no data"},
@@ -111,7 +113,7 @@ static struct phrase_slot *find_phrase(uint64_t hash)
 
 static void index_phrase(tw_str phrase, tw_phrase kind)
 {
-    tw_word words[4];
+    tw_word words[TW_PHRASE_WORDS + 1];
     size_t count = 0;
     while (tw_word_next(&phrase, &words[count])) TW_ASSERT(++count < TW_COUNT(words));
     for (uint64_t hash = 0; count-- > 0;) {
@@ -130,15 +132,17 @@ __attribute__((constructor)) static void index_lexicon(void)
 
 unsigned tw_phrase_read(tw_phrase_reader *reader, const tw_word *word)
 {
-    uint64_t hash = word->hash;
-    unsigned found = find_phrase(hash)->kinds, kinds = found;
-    for (size_t i = 0; i < TW_COUNT(reader->previous) && (found & LEADS_ON); i++) {
-        hash = tw_hash_join(hash, reader->previous[i]);
-        found = find_phrase(hash)->kinds;
+    size_t at = ++reader->count;
+    reader->hashes[at % TW_PHRASE_WORDS] = word->hash;
+    reader->starts[at % TW_PHRASE_WORDS] = word->text.ptr;
+    unsigned kinds = 0;
+    for (uint64_t hash = word->hash;;
+         hash = tw_hash_join(hash, reader->hashes[at % TW_PHRASE_WORDS])) {
+        unsigned found = find_phrase(hash)->kinds;
+        if (found & ~(unsigned)LEADS_ON) reader->phrase = reader->starts[at % TW_PHRASE_WORDS];
         kinds |= found;
+        if (!(found & LEADS_ON) || --at == 0) return kinds & ~(unsigned)LEADS_ON;
     }
-    *reader = (tw_phrase_reader){{word->hash, reader->previous[0]}};
-    return kinds & ~(unsigned)LEADS_ON;
 }
 
 unsigned tw_phrases_in(tw_str text)

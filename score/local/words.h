@@ -24,9 +24,14 @@ typedef enum {
     TW_PHRASE_NOT_A_NAME = 1 << 7, /* written with a capital all the same */
 } tw_phrase;
 
+enum { TW_PHRASE_WORDS = 4 };
+
 /* Follows a text word by word. Zeroed is ready. */
 typedef struct {
-    uint64_t previous[2];
+    const char *phrase; /* where the latest phrase starts */
+    size_t count;
+    uint64_t hashes[TW_PHRASE_WORDS];
+    const char *starts[TW_PHRASE_WORDS];
 } tw_phrase_reader;
 
 /* The tw_phrase kinds of the phrases that end at `word`. */
