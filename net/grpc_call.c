@@ -12,7 +12,7 @@ static const char *const paths[] = {
 void tw_grpc_call_init(tw_grpc_call *call, tw_net *net, tw_task_fn *answer)
 {
     *call = (tw_grpc_call){.timeout_ms = TW_NEVER};
-    tw_request_init(&call->request, net, answer);
+    tw_inbound_init(&call->request, net, answer);
     call->request.most_bytes = TW_OTLP_MAX_BODY_BYTES;
 }
 
@@ -44,7 +44,7 @@ static bool read_timeout(tw_str text, int64_t *ms)
 
 void tw_grpc_call_header(tw_grpc_call *call, tw_str name, tw_str value)
 {
-    tw_request *request = &call->request;
+    tw_inbound *request = &call->request;
     if (tw_str_is(name, ":method")) {
         call->is_post = tw_str_is(value, "POST");
     } else if (tw_str_is(name, ":path")) {
@@ -73,7 +73,7 @@ void tw_grpc_call_end_headers(tw_grpc_call *call)
 
 static void read_prefix(tw_grpc_call *call)
 {
-    tw_request *request = &call->request;
+    tw_inbound *request = &call->request;
     uint32_t len;
     memcpy(&len, call->prefix + 1, sizeof len);
     if (call->prefix[0] > 1)
@@ -82,12 +82,12 @@ static void read_prefix(tw_grpc_call *call)
         request->content.encoding = TW_ENCODING_NONE;
     else if (request->content.encoding == TW_ENCODING_NONE)
         tw_error_set(&request->error, TW_INVALID, "a compressed message needs grpc-encoding");
-    tw_request_declare(request, ntohl(len));
+    tw_inbound_declare(request, ntohl(len));
 }
 
 void tw_grpc_call_data(tw_grpc_call *call, tw_str bytes)
 {
-    tw_request *request = &call->request;
+    tw_inbound *request = &call->request;
     for (; !request->error.kind && bytes.len && call->prefix_len < TW_GRPC_PREFIX_BYTES;
          bytes = tw_str_skip(bytes, 1)) {
         call->prefix[call->prefix_len++] = (uint8_t)*bytes.ptr;
@@ -95,12 +95,12 @@ void tw_grpc_call_data(tw_grpc_call *call, tw_str bytes)
     }
     if (!request->error.kind && bytes.len > request->most_bytes - request->body.len)
         tw_error_set(&request->error, TW_INVALID, "Export takes exactly one message");
-    tw_request_append(request, bytes);
+    tw_inbound_append(request, bytes);
 }
 
 void tw_grpc_call_end_data(tw_grpc_call *call)
 {
-    tw_request *request = &call->request;
+    tw_inbound *request = &call->request;
     if (!request->error.kind && request->body.len < request->most_bytes)
         tw_error_set(&request->error, TW_INVALID, "the stream ended before its message did");
 }

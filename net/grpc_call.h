@@ -2,13 +2,13 @@
  * its reply. A refusal at any step sets the request's error, and later input is then ignored. */
 #pragma once
 
+#include "net/inbound.h"
 #include "net/reply.h"
-#include "net/request.h"
 
 enum { TW_GRPC_PREFIX_BYTES = 5, TW_GRPC_MAX_FIELDS = 8 };
 
 typedef struct {
-    tw_request request;
+    tw_inbound request;
     const char *method; /* NULL for an unknown one */
     int64_t timeout_ms; /* the client's, or TW_NEVER */
     tw_grpc_code code;  /* OK takes it from the request's error */

@@ -1,8 +1,8 @@
 /* OTLP/gRPC: clear-text HTTP/2 on nghttp2, driven by the loop's thread. */
 #pragma once
 
+#include "net/inbound.h"
 #include "net/listener.h"
-#include "net/request.h"
 
 typedef struct tw_grpc_server tw_grpc_server;
 

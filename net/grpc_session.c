@@ -41,7 +41,7 @@ static void settle(stream *self, tw_grpc_code code, const char *error_type)
     if (self->in_pipeline)
         self->session->awaited--;
     else
-        tw_request_fini(&self->call.request);
+        tw_inbound_fini(&self->call.request);
     tw_grpc_session_set_deadline(self->session);
 }
 
@@ -91,9 +91,9 @@ static void send_reply(stream *self, tw_grpc_code code, const tw_error *err)
 
 static void answer(stream *self)
 {
-    const tw_request *request = &self->call.request;
+    const tw_inbound *request = &self->call.request;
     if (request->error.kind && self->call.method)
-        tw_request_log_refusal(request, "otlp", self->call.method);
+        tw_inbound_log_refusal(request, "otlp", self->call.method);
     send_reply(self, tw_grpc_call_code(&self->call), &request->error);
 }
 
@@ -135,7 +135,7 @@ static void dispatch(stream *self)
     self->in_pipeline = true;
     self->session->awaited++;
     tw_grpc_session_set_deadline(self->session);
-    tw_request_dispatch(&self->call.request, tw_request_ingest_otlp);
+    tw_inbound_dispatch(&self->call.request, tw_inbound_ingest_otlp);
 }
 
 /* NULL unless the stream still expects input. */

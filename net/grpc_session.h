@@ -4,7 +4,7 @@
 
 #include <nghttp2/nghttp2.h>
 
-#include "net/request.h"
+#include "net/inbound.h"
 
 enum { TW_GRPC_MAX_HEADER_BYTES = 64 * TW_KIB };
 

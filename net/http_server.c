@@ -57,7 +57,7 @@ static const char *header_of(const connection *self, const char *name)
 static void count_request(const tw_exchange *exchange, const char *method)
 {
     static const char *const known[] = {"GET", "POST", "HEAD", "PUT", "DELETE", "PATCH", "OPTIONS"};
-    const tw_request *request = &exchange->request;
+    const tw_inbound *request = &exchange->request;
     const char *label = "_OTHER";
     for (size_t i = 0; i < TW_COUNT(known); i++)
         if (strcmp(method, known[i]) == 0) label = known[i];
@@ -103,12 +103,12 @@ static void on_complete(void *request)
 static enum MHD_Result begin_request(connection *self, const char *method, const char *path)
 {
     tw_net *net = self->server->net;
-    tw_request *request = &self->exchange.request;
+    tw_inbound *request = &self->exchange.request;
     const struct sockaddr *peer =
         MHD_get_connection_info(self->mhd, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr;
     self->stage = RECEIVING;
     self->exchange = (tw_exchange){.service = self->server->service};
-    tw_request_init(request, net, on_complete);
+    tw_inbound_init(request, net, on_complete);
     tw_exchange_route(&self->exchange,
                       &(tw_request_head){method, path, header_of(self, "Content-Type"),
                                          header_of(self, "Content-Encoding"),
@@ -118,7 +118,7 @@ static enum MHD_Result begin_request(connection *self, const char *method, const
     uint64_t declared = 0;
     bool is_chunked = header_of(self, "Transfer-Encoding");
     if (!is_chunked && tw_str_to_u64(tw_str_of(header_of(self, "Content-Length")), &declared))
-        tw_request_declare(request, declared);
+        tw_inbound_declare(request, declared);
     /* Answering before the end of a request costs its connection, so only a body is worth it. */
     if (request->error.kind && (is_chunked || declared)) return respond(self, method);
     tw_client_owes_within(&self->client, net->limits.body_timeout_ms);
@@ -138,10 +138,10 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *mhd, con
     (void)version, (void)request_context;
     const tw_http_server *server = context;
     connection *self = connection_of(mhd);
-    tw_request *request = &self->exchange.request;
+    tw_inbound *request = &self->exchange.request;
     if (self->stage == BETWEEN_REQUESTS) return begin_request(self, method, path);
     if (*piece_len) {
-        tw_request_append(request, (tw_str){piece, *piece_len});
+        tw_inbound_append(request, (tw_str){piece, *piece_len});
         *piece_len = 0;
         return MHD_YES;
     }

@@ -14,7 +14,7 @@ struct tw_route {
     tw_service service;
     body_kind takes;
     const char *method, *path;
-    tw_task_fn *handle; /* is given the exchange, and sees to tw_request_complete */
+    tw_task_fn *handle; /* is given the exchange, and sees to tw_inbound_complete */
 };
 
 static void reply_json(tw_exchange *self, tw_arena *arena, const cJSON *object)
@@ -41,7 +41,7 @@ static void on_queued(void *exchange, const tw_outcome *outcome)
         self->status = 202;
         reply_fields(self, "trace_id", outcome->trace_id, NULL);
     }
-    tw_request_complete(self, outcome);
+    tw_inbound_complete(self, outcome);
 }
 
 static void on_scored(void *exchange, const tw_outcome *outcome)
@@ -53,7 +53,7 @@ static void on_scored(void *exchange, const tw_outcome *outcome)
         reply_json(exchange, &arena, object);
         tw_arena_fini(&arena);
     }
-    tw_request_complete(exchange, outcome);
+    tw_inbound_complete(exchange, outcome);
 }
 
 static void on_checked(void *exchange, const tw_outcome *outcome)
@@ -65,7 +65,7 @@ static void on_checked(void *exchange, const tw_outcome *outcome)
     } else {
         reply_fields(self, "status", TW_STR("ready"), NULL);
     }
-    tw_request_complete(self, outcome);
+    tw_inbound_complete(self, outcome);
 }
 
 /* On failure it completes the request. */
@@ -78,39 +78,39 @@ static bool expand_run(tw_exchange *self)
                             TW_RUN_MAX_JSON_BYTES, &refusal.error)
               || tw_wrap(&refusal.error, "request body");
     content->bytes = tw_buf_str(&self->expanded);
-    if (!ok) tw_request_complete(self, &refusal);
+    if (!ok) tw_inbound_complete(self, &refusal);
     return ok;
 }
 
 static void queue_run(void *exchange)
 {
-    const tw_request *request = exchange;
+    const tw_inbound *request = exchange;
     if (expand_run(exchange))
         tw_pipeline_ingest_run(request->net->pipeline, request->content.bytes, on_queued, exchange);
 }
 
 static void score_run(void *exchange)
 {
-    const tw_request *request = exchange;
+    const tw_inbound *request = exchange;
     if (expand_run(exchange))
         tw_pipeline_score_run(request->net->pipeline, request->content.bytes, on_scored, exchange);
 }
 
 static void score_spans(void *exchange)
 {
-    const tw_request *request = exchange;
+    const tw_inbound *request = exchange;
     tw_pipeline_score_otlp(request->net->pipeline, &request->content, on_scored, exchange);
 }
 
 static void check_health(void *exchange)
 {
     reply_fields(exchange, "status", TW_STR("ok"), NULL);
-    tw_request_complete(exchange, &(tw_outcome){0});
+    tw_inbound_complete(exchange, &(tw_outcome){0});
 }
 
 static void check_ready(void *exchange)
 {
-    const tw_request *request = exchange;
+    const tw_inbound *request = exchange;
     tw_pipeline_check_ready(request->net->pipeline, on_checked, exchange);
 }
 
@@ -120,12 +120,12 @@ static void print_metrics(void *exchange)
     tw_pipeline_update_metrics(self->request.net->pipeline);
     tw_metrics_print(&self->reply);
     self->content_type = "text/plain; version=0.0.4; charset=utf-8";
-    tw_request_complete(self, &(tw_outcome){0});
+    tw_inbound_complete(self, &(tw_outcome){0});
 }
 
 static const tw_route routes[] = {
-    {TW_SERVICE_OTLP, TAKES_SPANS, "POST", "/v1/traces", tw_request_ingest_otlp},
-    {TW_SERVICE_OTLP, TAKES_LOGS, "POST", "/v1/logs", tw_request_ingest_otlp},
+    {TW_SERVICE_OTLP, TAKES_SPANS, "POST", "/v1/traces", tw_inbound_ingest_otlp},
+    {TW_SERVICE_OTLP, TAKES_LOGS, "POST", "/v1/logs", tw_inbound_ingest_otlp},
     {TW_SERVICE_API, TAKES_RUN, "POST", "/v1/traces", queue_run},
     {TW_SERVICE_API, TAKES_RUN, "POST", "/v1/traces:score", score_run},
     {TW_SERVICE_API, TAKES_SPANS, "POST", "/v1/otlp/traces:score", score_spans},
@@ -185,7 +185,7 @@ static bool check_content_type(tw_exchange *self, const tw_request_head *head)
 
 void tw_exchange_route(tw_exchange *exchange, const tw_request_head *head)
 {
-    tw_request *request = &exchange->request;
+    tw_inbound *request = &exchange->request;
     const tw_route *route = exchange->route = find_route(exchange->service, head);
     request->content.is_json = !has_type(head, PROTOBUF_TYPE);
     if (head->has_foreign_origin) {
@@ -209,12 +209,12 @@ void tw_exchange_route(tw_exchange *exchange, const tw_request_head *head)
 
 void tw_exchange_dispatch(tw_exchange *exchange)
 {
-    tw_request_dispatch(&exchange->request, exchange->route->handle);
+    tw_inbound_dispatch(&exchange->request, exchange->route->handle);
 }
 
 static void reply_otlp(tw_exchange *self)
 {
-    const tw_request *request = &self->request;
+    const tw_inbound *request = &self->request;
     bool as_json = request->content.is_json;
     tw_grpc_code code = self->status == 403 ? TW_GRPC_PERMISSION_DENIED
                                             : tw_status_codes_of(request->error.kind).grpc;
@@ -236,13 +236,13 @@ void tw_exchange_finish_reply(tw_exchange *exchange)
     else if (err->kind && !exchange->reply.len)
         reply_fields(exchange, NULL, (tw_str){0}, err->message);
     if (err->kind && exchange->route && exchange->route->takes != TAKES_NOTHING)
-        tw_request_log_refusal(&exchange->request, is_otlp ? "otlp" : "server",
+        tw_inbound_log_refusal(&exchange->request, is_otlp ? "otlp" : "server",
                                exchange->route->path);
 }
 
 void tw_exchange_fini(tw_exchange *exchange)
 {
-    tw_request_fini(&exchange->request);
+    tw_inbound_fini(&exchange->request);
     tw_buf_fini(&exchange->expanded);
     tw_buf_fini(&exchange->reply);
 }

@@ -1,7 +1,7 @@
 /* The HTTP routes, apart from any socket: one table, and what each of its rows answers. */
 #pragma once
 
-#include "net/request.h"
+#include "net/inbound.h"
 
 typedef enum { TW_SERVICE_API, TW_SERVICE_OTLP } tw_service;
 
@@ -9,7 +9,7 @@ typedef struct tw_route tw_route;
 
 /* One HTTP request and its reply. */
 typedef struct {
-    tw_request request;
+    tw_inbound request;
     tw_service service;
     const tw_route *route; /* NULL for an unknown path */
     tw_buf expanded;       /* a compressed run, as the pipeline takes it */

@@ -17,7 +17,7 @@ static void set_up(void)
 
 static void tear_down(void)
 {
-    tw_request_fini(&call.request);
+    tw_inbound_fini(&call.request);
     tw_bodies_fini(&net.bodies);
     tw_loop_close(net.loop);
     tw_arena_fini(&arena);
@@ -27,7 +27,7 @@ TestSuite(grpc_call, .init = set_up, .fini = tear_down);
 
 static void begin(const char *name, const char *value)
 {
-    tw_request_fini(&call.request);
+    tw_inbound_fini(&call.request);
     tw_grpc_call_init(&call, &net, NULL);
     tw_grpc_call_header(&call, TW_STR(":method"), TW_STR("POST"));
     tw_grpc_call_header(&call, TW_STR(":path"), TW_STR(TW_GRPC_LOGS));

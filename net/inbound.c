@@ -1,4 +1,4 @@
-#include "net/request.h"
+#include "net/inbound.h"
 
 #include <utlist.h>
 
@@ -7,51 +7,51 @@
 #define INLINE_BODY_BYTES (16 * TW_KIB)
 #define PROGRESS_BYTES (64 * TW_KIB)
 
-void tw_request_init(tw_request *request, tw_net *net, tw_task_fn *answer)
+void tw_inbound_init(tw_inbound *request, tw_net *net, tw_task_fn *answer)
 {
-    *request = (tw_request){.net = net, .answer = answer, .started_seconds = tw_clock_seconds()};
+    *request = (tw_inbound){.net = net, .answer = answer, .started_seconds = tw_clock_seconds()};
 }
 
-static void stop_receiving(tw_request *request)
+static void stop_receiving(tw_inbound *request)
 {
     if (request->prev) DL_DELETE(request->net->receiving, request);
     request->prev = NULL;
 }
 
-static void note_progress(tw_request *request)
+static void note_progress(tw_inbound *request)
 {
     stop_receiving(request);
     request->progressed = tw_mono_now();
     DL_APPEND(request->net->receiving, request);
 }
 
-void tw_request_fini(tw_request *request)
+void tw_inbound_fini(tw_inbound *request)
 {
     stop_receiving(request);
     tw_body_release(&request->net->bodies, &request->body);
 }
 
-static void refuse_as_too_large(tw_request *request)
+static void refuse_as_too_large(tw_inbound *request)
 {
     tw_error_set(&request->error, TW_TOO_LARGE, "the request is larger than the limit of %zu MiB",
                  request->most_bytes / TW_MIB);
-    tw_request_fini(request);
+    tw_inbound_fini(request);
 }
 
 /* Refuses the longest stalled request if there is one, and otherwise `request` itself. */
-static void make_room(tw_request *request)
+static void make_room(tw_inbound *request)
 {
     const tw_net *net = request->net;
-    tw_request *oldest = net->receiving;
+    tw_inbound *oldest = net->receiving;
     bool has_stalled = oldest && tw_mono_now().ms - oldest->progressed.ms >= net->limits.stall_ms;
-    tw_request *loser = has_stalled ? oldest : request;
+    tw_inbound *loser = has_stalled ? oldest : request;
     tw_error_set(&loser->error, TW_FULL,
                  "busy: the requests in progress fill the limit of %zu MiB; send this one again",
                  net->bodies.max_bytes / TW_MIB);
-    tw_request_fini(loser);
+    tw_inbound_fini(loser);
 }
 
-void tw_request_declare(tw_request *request, uint64_t body_bytes)
+void tw_inbound_declare(tw_inbound *request, uint64_t body_bytes)
 {
     if (!request->error.kind && body_bytes > request->most_bytes) refuse_as_too_large(request);
     while (!request->error.kind && !tw_bodies_have_room(&request->net->bodies, body_bytes))
@@ -59,7 +59,7 @@ void tw_request_declare(tw_request *request, uint64_t body_bytes)
     request->most_bytes = body_bytes;
 }
 
-void tw_request_append(tw_request *request, tw_str bytes)
+void tw_inbound_append(tw_inbound *request, tw_str bytes)
 {
     if (request->error.kind) return;
     tw_body *body = &request->body;
@@ -71,7 +71,7 @@ void tw_request_append(tw_request *request, tw_str bytes)
         make_room(request);
 }
 
-void tw_request_dispatch(tw_request *request, tw_task_fn *handle)
+void tw_inbound_dispatch(tw_inbound *request, tw_task_fn *handle)
 {
     stop_receiving(request);
     request->content.bytes = (tw_str){request->body.ptr, request->body.len};
@@ -82,29 +82,29 @@ void tw_request_dispatch(tw_request *request, tw_task_fn *handle)
         tw_loop_offload(request->net->loop, &request->task);
 }
 
-void tw_request_ingest_otlp(void *request)
+void tw_inbound_ingest_otlp(void *request)
 {
-    tw_request *self = request;
-    tw_pipeline_ingest_otlp(self->net->pipeline, &self->content, tw_request_complete, self);
+    tw_inbound *self = request;
+    tw_pipeline_ingest_otlp(self->net->pipeline, &self->content, tw_inbound_complete, self);
 }
 
 static void hand_back(void *request)
 {
-    tw_request *self = request;
-    tw_request_fini(self);
+    tw_inbound *self = request;
+    tw_inbound_fini(self);
     self->answer(self);
 }
 
-void tw_request_complete(void *request, const tw_outcome *outcome)
+void tw_inbound_complete(void *request, const tw_outcome *outcome)
 {
-    tw_request *self = request;
+    tw_inbound *self = request;
     self->error = outcome->error;
     self->rejected_spans = outcome->rejected_spans;
     self->task = (tw_task){.run = hand_back, .context = self};
     tw_loop_post(self->net->loop, &self->task);
 }
 
-void tw_request_log_refusal(const tw_request *request, const char *component, const char *route)
+void tw_inbound_log_refusal(const tw_inbound *request, const char *component, const char *route)
 {
     /* Overload and bad input each get their own line. */
     static tw_log_limit limits[2];

@@ -16,11 +16,11 @@ typedef struct {
     tw_loop *loop;
     tw_bodies bodies;
     tw_clients clients;
-    struct tw_request *receiving; /* those with part of a body, the longest stalled first */
+    struct tw_inbound *receiving; /* those with part of a body, the longest stalled first */
     bool quiescing;
 } tw_net;
 
-typedef struct tw_request {
+typedef struct tw_inbound {
     tw_net *net;
     tw_task_fn *answer; /* is given the request */
     tw_task task;
@@ -30,27 +30,27 @@ typedef struct tw_request {
     tw_body body;
     tw_otlp_body content; /* `bytes` is set by the dispatch */
     tw_mono progressed;
-    struct tw_request *prev, *next;
+    struct tw_inbound *prev, *next;
 
     tw_error error;
     size_t rejected_spans;
-} tw_request;
+} tw_inbound;
 
-void tw_request_init(tw_request *request, tw_net *net, tw_task_fn *answer);
+void tw_inbound_init(tw_inbound *request, tw_net *net, tw_task_fn *answer);
 /* Releases the body. Calling it again does no harm. */
-void tw_request_fini(tw_request *request);
+void tw_inbound_fini(tw_inbound *request);
 
 /* Both may set `error`: past `most_bytes`, or when the listeners hold too much already. To make
  * room they may also refuse other requests, whose bodies have stalled. */
-void tw_request_declare(tw_request *request, uint64_t body_bytes);
-void tw_request_append(tw_request *request, tw_str bytes);
+void tw_inbound_declare(tw_inbound *request, uint64_t body_bytes);
+void tw_inbound_append(tw_inbound *request, tw_str bytes);
 
 /* Runs `handle(request)`: on a worker, unless the body is too small to be worth the trip. */
-void tw_request_dispatch(tw_request *request, tw_task_fn *handle);
+void tw_inbound_dispatch(tw_inbound *request, tw_task_fn *handle);
 /* A handler: stores the OTLP export in the body. */
-void tw_request_ingest_otlp(void *request);
+void tw_inbound_ingest_otlp(void *request);
 /* A tw_outcome_fn. After it the request belongs to the loop again. */
-void tw_request_complete(void *request, const tw_outcome *outcome);
+void tw_inbound_complete(void *request, const tw_outcome *outcome);
 
 /* Logs a refusal now and then, since most senders keep quiet about theirs. */
-void tw_request_log_refusal(const tw_request *request, const char *component, const char *route);
+void tw_inbound_log_refusal(const tw_inbound *request, const char *component, const char *route);
