@@ -13,7 +13,6 @@ static bench_sampler start_holding(bench_side side, const bench_load *load)
 {
     bench_sampler sampler = sampler_start((sampler_options){side, .hold = true}, load);
     sampler_send(&sampler, USUAL_SENDERS);
-    process_await_rest(&sampler.process);
     if (side == OURS) expect_all_open(&sampler);
     return sampler;
 }
@@ -31,17 +30,22 @@ static double decide_what_was_held(const bench_load *load)
 
 static void measure_memory(const bench_load *load, measure anonymous, size_t rounds, bool with_peer)
 {
+    enum { SETTLE_MS = 2000 };
+    measure busy = {.name = "anonymous MB at the last acknowledgement"};
     measure total = {.name = "total RSS, MB"};
     for (size_t round = 0; round < rounds; round++) {
         for (bench_side side = OURS; side < SIDES; side++) {
             if (!side_runs(side) || (side == PEER && !with_peer)) continue;
             bench_sampler sampler = start_holding(side, load);
+            samples_add(&busy.of[side], process_megabytes(&sampler.process, "RssAnon"));
+            bench_pause_ms(SETTLE_MS);
             samples_add(&anonymous.of[side], process_megabytes(&sampler.process, "RssAnon"));
             samples_add(&total.of[side], process_megabytes(&sampler.process, "VmRSS"));
             sampler_stop(&sampler);
         }
     }
     report(&anonymous);
+    report(&busy);
     report(&total);
 }
 
@@ -102,6 +106,7 @@ void row_backlog(int unused)
     for (size_t round = 0; round < bench.rounds; round++) {
         for (bench_side column = OURS; column < SIDES; column++) {
             bench_sampler sampler = start_holding(OURS, loads[column]);
+            process_await_rest(&sampler.process);
             double cpu_seconds = process_cpu_seconds(&sampler.process);
             sampler_stop(&sampler);
             cpu_seconds += decide_what_was_held(loads[column]);
