@@ -96,16 +96,12 @@ static void compile_policies(const loader *self)
 
 static void adopt_decision_wait(const loader *self, tw_trace_timing *timing)
 {
-    tw_policies_timing block = tw_policies_get_timing(self->config->pipeline.policies);
+    int64_t wait_ms = tw_policies_get_timing(self->config->pipeline.policies).decision_wait_ms;
+    if (!wait_ms) return;
     bool has_idle = given(self, "otlp", "idle_timeout");
-    if (block.decision_wait_ms && !given(self, "otlp", "max_wait"))
-        timing->max_wait_ms =
-            TW_MAX(block.decision_wait_ms, has_idle ? timing->idle_timeout_ms : 0);
-    if (has_idle) return;
-    if (block.decision_wait_ms)
-        timing->idle_timeout_ms = TW_MIN(block.decision_wait_ms, timing->max_wait_ms);
-    if (block.wait_after_root_ms)
-        timing->idle_timeout_ms = TW_MIN(block.wait_after_root_ms, timing->idle_timeout_ms);
+    if (!given(self, "otlp", "max_wait"))
+        timing->max_wait_ms = TW_MAX(wait_ms, has_idle ? timing->idle_timeout_ms : 0);
+    if (!has_idle) timing->idle_timeout_ms = TW_MIN(wait_ms, timing->max_wait_ms);
 }
 
 static void cut_to_span_max_age(const loader *self, const char *key, int64_t *ms)

@@ -210,8 +210,8 @@ static const tw_key top_keys[] = {
      .doc = "A list of checks that need no judge, for every agent. See [rules](rules.md)."},
     {"tail_sampling", TW_KEY_BLOCK, CONFIG(tail_sampling),
      .doc = "The block of the OpenTelemetry Collector's `tail_sampling` processor, as it is. Its "
-            "`decision_wait` sets `otlp.idle_timeout` and `otlp.max_wait`, and a shorter "
-            "`decision_wait_after_root_received` sets `otlp.idle_timeout`, unless you set those. "
+            "`decision_wait` sets `otlp.idle_timeout` and `otlp.max_wait`, unless you set "
+            "those. See [policies](policies.md). "
             "In its values `${env:NAME}`, `${NAME}` and `${env:NAME:-default}` expand, and `$$` "
             "is `$`; an unset variable with no default is an error."},
     {"exporters", TW_KEY_LIST, CONFIG(pipeline.exporters),

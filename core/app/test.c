@@ -6,8 +6,6 @@
 #include "core/app/test_cases.h"
 #include "core/base/utf8.h"
 
-int tw_command_test(tw_call *call);
-
 typedef struct {
     tw_arena *arena;
     const tw_test_case *cases;

@@ -119,3 +119,61 @@ Test(configuration, chance_keeps_no_case_that_has_the_default_id)
     cr_expect_eq(result.status, 0, "%s%s", result.out.ptr, result.err.ptr);
     tw_rig_stop(rig);
 }
+
+static tw_str marked_text(tw_rig *rig, uint64_t trace, size_t span_count, const char *key)
+{
+    const tw_span *root =
+        tw_marked_span(tw_back_end_await(rig->back_end, tw_test_trace_id(trace), span_count));
+    cr_assert(root);
+    return tw_str_copy(&rig->arena, tw_test_span_text(root, key));
+}
+
+Test(configuration, a_keep_rule_exports_the_run_without_asking_the_judge)
+{
+    tw_rig *rig = tw_rig_start("rules:\n"
+                               "- name: shape\n"
+                               "  on_fail: keep\n"
+                               "  final_answer: {json_schema: {required: [status]}}\n",
+                               TW_RIG_SCRIPTED_JUDGE);
+    tw_rig_send_run(rig, 1, 1, "{\"order\": 7}");
+    cr_expect_str_eq(marked_text(rig, 1, 2, "eval.rule").ptr, "keep_rule");
+    cr_expect_str_eq(marked_text(rig, 1, 2, "eval.reason").ptr,
+                     "The final answer does not match the schema: at '': missing property "
+                     "'status'.");
+    for (size_t i = 0; i < tw_mock_count(rig->judge); i++)
+        cr_expect_null(strstr(tw_mock_request_at(rig->judge, i)->body.ptr, "order"));
+
+    tw_rig_send_run(rig, 2, 1, "{\"status\": \"sent\"}");
+    const cJSON *decision = tw_rig_await_decision(rig, tw_test_trace_hex(&rig->arena, 2));
+    cr_expect(tw_json_text_is(tw_json_get(decision, "rule"), "below_threshold"));
+    tw_rig_stop(rig);
+}
+
+Test(configuration, variables_reach_the_engine_and_their_secrets_stay_out_of_the_log)
+{
+    tw_rig *rig = tw_rig_open("exporters:\n"
+                              "- {name: own, headers: {X-Team: a}, headers_env: HEADERS}\n"
+                              "tail_sampling:\n"
+                              "  decision_wait: ${env:WAIT}\n"
+                              "  policies:\n"
+                              "  - name: all-${env:STAGE:-dev}\n"
+                              "    type: always_sample\n",
+                              TW_RIG_LOCAL_JUDGE);
+    tw_rig_set_env(rig, "TAILWISE_EXPORT_ENDPOINT", tw_back_end_url(rig->back_end));
+    tw_rig_set_env(rig, "TAILWISE_STORE_DIR", "moved");
+    tw_rig_set_env(rig, "HEADERS", "Authorization=Bearer%20hush-hush");
+    tw_rig_set_env(rig, "WAIT", "100ms");
+    tw_rig_launch(rig);
+    tw_rig_send_span(rig, (tw_test_span){.trace = 1, .id = 1});
+    cr_expect_str_eq(marked_text(rig, 1, 1, "tailsampling.policy").ptr, "all-dev");
+    const tw_mock_request *request = tw_mock_request_at(tw_back_end_mock(rig->back_end), 0);
+    cr_expect_str_eq(tw_mock_header(request, "Authorization"), "Bearer hush-hush");
+    cr_expect_str_eq(tw_mock_header(request, "X-Team"), "a");
+    cr_expect_eq(access(tw_str_format(&rig->arena, "%s/moved", rig->dir).ptr, F_OK), 0);
+
+    tw_rig_shut_down(rig);
+    cr_assert_eq(tw_rig_count_lines(rig, TW_NAMES("msg", "exporter configured")), 1);
+    for (size_t i = 0; i < rig->line_count; i++)
+        cr_expect_null(strstr(tw_json_print(&rig->arena, rig->lines[i]).ptr, "hush"));
+    tw_rig_stop(rig);
+}

@@ -6,7 +6,7 @@
 TW_LOADING_SUITE(config);
 
 #define BACK_END "endpoint: 'http://127.0.0.1:1/v1/traces'"
-#define POLICIES "policies: [{name: all, type: always_sample}]"
+#define WAIT_5S "tail_sampling: {decision_wait: 5s, policies: [{name: a, type: always_sample}]}\n"
 
 enum { SECOND = 1000, MINUTE = 60 * SECOND, HOUR = 60 * MINUTE };
 
@@ -152,22 +152,20 @@ Test(config, timing_follows_decision_wait_and_span_max_age)
 {
     const struct {
         const char *yaml;
-        tw_trace_timing expected;
+        int64_t idle_ms, max_wait_ms, root_wait_ms;
     } cases[] = {
-        {"", {10 * SECOND, 2 * MINUTE, 10 * MINUTE, 10 * MINUTE, HOUR}},
-        {"otlp: {span_max_age: 3m}", {10 * SECOND, 2 * MINUTE, 3 * MINUTE, 3 * MINUTE, 3 * MINUTE}},
-        {"tail_sampling: {decision_wait: 5s, " POLICIES "}",
-         {5 * SECOND, 5 * SECOND, 10 * MINUTE, 10 * MINUTE, HOUR}},
-        {"{otlp: {idle_timeout: 1m}, tail_sampling: {decision_wait: 5s, " POLICIES "}}",
-         {MINUTE, MINUTE, 10 * MINUTE, 10 * MINUTE, HOUR}},
-        {"{otlp: {max_wait: 2s}, tail_sampling: {decision_wait: 5s, " POLICIES "}}",
-         {2 * SECOND, 2 * SECOND, 10 * MINUTE, 10 * MINUTE, HOUR}},
-        {"tail_sampling: {decision_wait: 1m, decision_wait_after_root_received: 1s, " POLICIES "}",
-         {SECOND, MINUTE, 10 * MINUTE, 10 * MINUTE, HOUR}},
+        {"", 10 * SECOND, 2 * MINUTE, 10 * MINUTE},
+        {"otlp: {span_max_age: 3m}", 10 * SECOND, 2 * MINUTE, 3 * MINUTE},
+        {WAIT_5S, 5 * SECOND, 5 * SECOND, 10 * MINUTE},
+        {WAIT_5S "otlp: {idle_timeout: 1m}", MINUTE, MINUTE, 10 * MINUTE},
+        {WAIT_5S "otlp: {max_wait: 2s}", 2 * SECOND, 2 * SECOND, 10 * MINUTE},
     };
     for (size_t i = 0; i < TW_COUNT(cases); i++) {
         tw_trace_timing timing = tw_load_valid(cases[i].yaml).pipeline.timing;
-        cr_expect_arr_eq(&timing, &cases[i].expected, sizeof timing, "%s", cases[i].yaml);
+        cr_expect_eq(timing.idle_timeout_ms, cases[i].idle_ms, "%s", cases[i].yaml);
+        cr_expect_eq(timing.max_wait_ms, cases[i].max_wait_ms, "%s", cases[i].yaml);
+        cr_expect_eq(timing.root_wait_ms, cases[i].root_wait_ms, "%s", cases[i].yaml);
+        cr_expect_eq(timing.late_window_ms, cases[i].root_wait_ms, "%s", cases[i].yaml);
         cr_expect_eq(tw_loading_problems.count, 0);
     }
 }
