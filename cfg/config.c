@@ -140,11 +140,11 @@ static bool is_remote(const tw_judge_options *judge)
     return strcasecmp(judge->kind, "local") != 0 && strcasecmp(judge->kind, "none") != 0;
 }
 
-static void check_timeout(const loader *self, const tw_judge_options *judge, const cJSON *node)
+static void check_timeout(const loader *self, const tw_judge_options *judge)
 {
     int64_t ack_wait_ms = self->config->pipeline.ack_wait_ms;
     if (!is_remote(judge) || ack_wait_ms > judge->timeout_ms) return;
-    const cJSON *at = tw_json_get(node, "timeout");
+    const cJSON *at = tw_json_get(judge->node, "timeout");
     tw_problems_add(self->problems, at ? at : given(self, "queue", "ack_wait"),
                     "queue.ack_wait (%s) must be longer than %s.timeout (%s), or a trace would be "
                     "delivered again while it is being judged",
@@ -155,12 +155,13 @@ static void settle_default_judge(const loader *self)
 {
     tw_judge_options *judge = &self->config->scorer.judge;
     const cJSON *section = given(self, "scorer", NULL);
+    judge->node = section;
     judge->agent = "";
     judge->path = "scorer";
     judge->configured = judge->endpoint[0] || judge->manifest[0];
     for (const cJSON *member = section ? section->child : NULL; member; member = member->next)
         judge->configured |= tw_node_is_set(member);
-    check_timeout(self, judge, section);
+    check_timeout(self, judge);
 }
 
 static void settle_agent_judges(const loader *self)
@@ -169,12 +170,13 @@ static void settle_agent_judges(const loader *self)
     if (!scorer->model_count) return;
     tw_judge_options *judge = scorer->models;
     for (const cJSON *node = given(self, "agents", "models")->child; node; node = node->next) {
+        judge->node = node;
         judge->agent = node->string;
         judge->path = tw_setting_path(self->problems, "agents.models", node->string);
         judge->configured = true;
         if (!judge->agent[0])
             tw_problems_add(self->problems, node, "agents.models has an agent with no name");
-        check_timeout(self, judge++, node);
+        check_timeout(self, judge++);
     }
     const cJSON *attributes = given(self, "agents", "attributes");
     if (cJSON_IsArray(attributes) && !attributes->child)

@@ -22,14 +22,16 @@ Test(configuration, check_lists_every_problem_with_its_line)
                         "    final_answer:\n"
                         "      json_schema: {requird: [a]}\n"
                         "tail_sampling:\n"
-                        "  policies: [{name: slow, type: latncy}]\n"));
+                        "  policies: [{name: slow, type: latncy}]\n"
+                        "scorer: {kind: lokal}\n"));
     tw_rig_result result = tw_rig_run(rig, TW_NAMES("-check", "-config", "bad.yaml"));
     cr_expect_eq(result.status, 1);
-    expect_text(result.err, "has 4 problems");
+    expect_text(result.err, "has 5 problems");
     expect_text(result.err, "bad.yaml:2: unknown key server.wokers; did you mean \"workers\"?");
     expect_text(result.err, "bad.yaml:3: policy.keep_threshold is 2");
     expect_text(result.err, "bad.yaml:7: rules[0](shape).final_answer.json_schema");
     expect_text(result.err, "bad.yaml:9: tail_sampling.policies[0]");
+    expect_text(result.err, "bad.yaml:10: scorer.kind");
 
     result = tw_rig_run(rig, TW_NAMES("-check", "-config", "absent.yaml"));
     cr_expect_eq(result.status, 1);
