@@ -14,6 +14,7 @@ enum { CHECKS_AT_ONCE = 4, QUEUED_PATIENCE_MS = 5000 };
 
 typedef struct {
     tw_hearing hearing;
+    tw_case subject;
     tw_decision decision;
     const tw_run *run; /* masked */
     tw_http *http;
@@ -221,9 +222,6 @@ static void conclude(asking *self)
                         hearing->scorer->options->random_floor};
     tw_verdict_weigh(hearing->arena, &scales, decision);
     explain(self);
-    /* The local judge keeps up with the agent, for the day it has to stand in. */
-    if (!hearing->subject->seen_before)
-        tw_local_judge_score(hearing->scorer->local, hearing->arena, hearing->subject->run, true);
     deliver_decision(self);
 }
 
@@ -294,8 +292,13 @@ void tw_scorer_ask(tw_scorer *scorer, tw_http *http, tw_arena *arena, const tw_c
                    bool must_decide, tw_judged_fn *done, void *context)
 {
     asking *self = TW_NEW(arena, asking, 1);
-    *self = (asking){.http = http, .must_decide = must_decide, .done = done, .context = context};
-    if (tw_hearing_begin(&self->hearing, scorer, arena, subject, &self->decision)) {
+    *self = (asking){.subject = *subject,
+                     .http = http,
+                     .must_decide = must_decide,
+                     .done = done,
+                     .context = context};
+    self->subject.seen_before = true; /* by tw_scorer_decide */
+    if (tw_hearing_begin(&self->hearing, scorer, arena, &self->subject, &self->decision)) {
         tw_http_after(http, 0, on_decided_without_asking, self);
         return;
     }

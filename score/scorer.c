@@ -66,7 +66,10 @@ bool tw_scorer_decide(tw_scorer *scorer, tw_arena *arena, const tw_case *subject
                       tw_decision *decision)
 {
     tw_hearing hearing;
-    return tw_hearing_begin(&hearing, scorer, arena, subject, decision);
+    if (tw_hearing_begin(&hearing, scorer, arena, subject, decision)) return true;
+    /* The local judge keeps up with the agent, for the day it has to stand in. */
+    if (!subject->seen_before) tw_local_judge_score(scorer->local, arena, subject->run, true);
+    return false;
 }
 
 void tw_scorer_check_ready(tw_scorer *scorer, tw_http *http, tw_ready_fn *done, void *context)

@@ -62,7 +62,8 @@ typedef struct {
     bool seen_before; /* a revision or a redelivery: leave it out of the statistics */
 } tw_case;
 
-/* True with a decision, which lives in `arena` and the case; false when it takes tw_scorer_ask. */
+/* True with a decision, which lives in `arena` and the case; false when it takes tw_scorer_ask.
+ * Either way, a run that reaches the last step enters the local judge's statistics here. */
 bool tw_scorer_decide(tw_scorer *scorer, tw_arena *arena, const tw_case *subject,
                       tw_decision *decision);
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "score/quality.h"
+#include "score/vote.h"
 
 /* Rows may be decided this many times server.workers ahead of a slow one. */
 enum { LOOKAHEAD = 4 };
@@ -22,15 +23,6 @@ typedef struct {
     tw_decision decision;
     bool decided;
 } slot;
-
-/* Policies look at spans, so a JSON row gets no vote. */
-static tw_votes vote(tw_policies *policies, tw_arena *arena, const tw_input_row *row)
-{
-    if (!row->trace) return (tw_votes){0};
-    tw_tally *tally = tw_tally_begin(policies, arena, row->trace->id);
-    for (size_t i = 0; i < row->trace->span_count; i++) tw_tally_add(tally, &row->trace->spans[i]);
-    return tw_tally_vote(policies, tally, row->run, tw_mono_now());
-}
 
 /* A row without an id gets one from its content, so that the random floor repeats. */
 static tw_str trace_id_of(tw_arena *arena, const tw_input_row *row)
@@ -59,10 +51,11 @@ static void start_row(batch *self, slot *place, const tw_input_row *row)
 {
     tw_scorer *scorer = self->call->scorer;
     *place = (slot){.owner = self};
-    place->subject =
-        (tw_case){.trace_id = trace_id_of(&place->arena, row),
-                  .run = row->run,
-                  .votes = vote(self->call->config.pipeline.policies, &place->arena, row)};
+    place->subject = (tw_case){trace_id_of(&place->arena, row), .run = row->run};
+    /* Policies look at spans, so a JSON row gets no vote. */
+    if (row->trace)
+        place->subject.votes = tw_trace_vote(self->call->config.pipeline.policies, &place->arena,
+                                             row->trace, row->run);
     place->decided = tw_scorer_decide(scorer, &place->arena, &place->subject, &place->decision);
     if (place->decided) return;
     if (!self->http) self->http = tw_http_open();
@@ -75,7 +68,7 @@ bool tw_offline_decide(tw_call *call, const tw_input_row *rows, size_t count, tw
 {
     batch self = {.call = call, .err = err};
     size_t workers = (size_t)TW_MAX(call->config.pipeline.workers, 1);
-    size_t slot_count = TW_MIN(workers, count + 1) * LOOKAHEAD;
+    size_t slot_count = TW_MIN(workers, count) * LOOKAHEAD + 1;
     slot *slots = tw_alloc(slot_count, sizeof *slots);
     for (size_t started = 0, reported = 0; reported < count && !self.failed;) {
         slot *oldest = &slots[reported % slot_count];

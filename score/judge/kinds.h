@@ -7,12 +7,12 @@ typedef enum { TW_VIA_NOTHING, TW_VIA_LOCAL, TW_VIA_SYSTEM_ONE, TW_VIA_LOGPROBS 
 
 typedef struct {
     const char *name;
-    tw_judge_via via;
     /* Defaults. A remote kind without an endpoint or a model needs the user's. */
     const char *endpoint, *model, *api_key_env;
     int64_t max_state_bytes;
     size_t questions_per_request, max_options;
     const char *ready_path;
+    tw_judge_via via;
     bool lists_its_models; /* `ready_path` names every model that would answer */
     bool takes_max_len;    /* its window is a field of the request */
 } tw_judge_kind;

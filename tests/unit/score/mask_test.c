@@ -51,7 +51,7 @@ Test(mask, credentials_and_cards_are_replaced)
 Test(mask, look_alikes_are_left_for_the_judge_to_read)
 {
     for (const char *const *text = TW_NAMES(
-             "task-" BODY, "sk-learn-pipeline-example-notebook", "the bearer of bad news",
+             ("task-" BODY), "sk-learn-pipeline-example-notebook", "the bearer of bad news",
              "Bearer authentication failed", "https://example.com:8080/a@b", "ssh://git@host/x",
              "password = get_password2()", "token = tokens[1234567890123]",
              "max_tokens=1234567890123", "if password == 'x1y2z3w4':", "password: required",
@@ -59,8 +59,8 @@ Test(mask, look_alikes_are_left_for_the_judge_to_read)
              "input(\"Password:\", hidden)", "4111111111111112", "0.4111111111111111",
              "1700000000000000004", "a4111111111111111", "41111111111111110000",
              "41111111-1111-1111-1111-111111111111",
-             "-----BEGIN CERTIFICATE-----\n" BODY "\n-----END CERTIFICATE-----",
-             "has(\"" PEM("BEGIN", "") "\") && has(\"" PEM("END", "") "\")");
+             ("-----BEGIN CERTIFICATE-----\n" BODY "\n-----END CERTIFICATE-----"),
+             ("has(\"" PEM("BEGIN", "") "\") && has(\"" PEM("END", "") "\")"));
          *text; text++)
         assert_text(masked(*text), *text);
 }
@@ -104,7 +104,7 @@ Test(mask, a_search_can_be_for_one_kind)
 
 Test(mask, any_mix_of_fragments_leaves_valid_text_without_the_key)
 {
-    static const char *const parts[] = {" sk-" BODY " ",
+    static const char *const parts[] = {(" sk-" BODY " "),
                                         "password",
                                         "Bearer ",
                                         "token",
@@ -120,8 +120,8 @@ Test(mask, any_mix_of_fragments_leaves_valid_text_without_the_key)
                                         "4111",
                                         " ",
                                         "-",
-                                        PEM("BEGIN", ""),
-                                        PEM("END", ""),
+                                        (PEM("BEGIN", "")),
+                                        (PEM("END", "")),
                                         "x9y8z7",
                                         "\n",
                                         "authorization"};

@@ -102,6 +102,27 @@ Test(verdict, the_random_floor_keeps_its_share_and_the_same_ids_each_time)
     cr_assert(kept > 430 && kept < 570, "%zu", kept);
 }
 
+static void count_state(void *count, tw_str key, tw_str value)
+{
+    (void)key, (void)value;
+    ++*(size_t *)count;
+}
+
+Test(verdict, the_local_judge_sees_a_remote_judges_runs_once)
+{
+    tw_scorer *scorer = score_open(score_options("kev"));
+    tw_case subject = {.run = score_plain_run(), .seen_before = true};
+    tw_decision decision;
+    size_t saved = 0;
+    cr_assert_not(tw_scorer_decide(scorer, &score_arena, &subject, &decision));
+    tw_scorer_save(scorer, count_state, &saved);
+    cr_assert_eq(saved, 0);
+    subject.seen_before = false;
+    cr_assert_not(tw_scorer_decide(scorer, &score_arena, &subject, &decision));
+    tw_scorer_save(scorer, count_state, &saved);
+    cr_assert_gt(saved, 0);
+}
+
 static const tw_decision *decide_on(tw_scorer_options *options, const char *reply)
 {
     SCRIPT(&options->judge, {.body = reply});
