@@ -17,8 +17,9 @@ static void judge_locally(tw_hearing *hearing)
     decision->cause = tw_str_of(score.cause);
     decision->reason = score.reason;
 
-    /* A manifest's thresholds were chosen for its own model. */
-    tw_decider decider = {hearing->judge->options.decision_question, options->keep_threshold};
+    tw_decider decider = hearing->judge->manifest.deciders[0];
+    /* A remote judge's threshold was chosen for that model. */
+    if (tw_judge_is_remote(hearing->judge)) decider.threshold = options->keep_threshold;
     *TW_PUSH(hearing->arena, decision->answers, decision->answer_count) =
         (tw_answer){decider.id, round(score.p_failed * 1e6) / 1e6};
     tw_scales scales = {&decider, 1, hearing->signal_count, options->random_floor};

@@ -117,10 +117,10 @@ static void note_manifest(const tw_judge *judge, tw_problems *problems)
                          "worded for any agent",
                          path);
     if (!tw_judge_is_remote(judge) && (manifest->has_own_questions || manifest->decider_count > 1))
-        tw_problems_note(
-            problems, NULL,
-            "%s is of kind %s, which asks no questions: only the manifest's rules apply", path,
-            judge->kind->name);
+        tw_problems_note(problems, NULL,
+                         "%s is of kind %s, which asks no questions, so the manifest's questions "
+                         "and action checks are not used",
+                         path, judge->kind->name);
 }
 
 /* Where each question is a request of its own, those whose answer nothing reads are not asked. */

@@ -63,24 +63,38 @@ static void on_trial(tw_query *query)
     conclude(self, &fault);
 }
 
+/* One request, and only if that delays no trace and keeps no one waiting for a turn. */
+static void start_trial(probe *self, tw_http *http, const tw_error *fault)
+{
+    tw_judge *judge = self->judge;
+    if (!tw_spend_is_free(&judge->spend, tw_mono_now())) {
+        conclude(self, fault);
+        return;
+    }
+    size_t count = TW_MIN(judge->asked.count, judge->kind->questions_per_request);
+    self->query = (tw_query){.judge = judge,
+                             .http = http,
+                             .arena = &self->arena,
+                             .questions = {judge->asked.items, count},
+                             .render = render_tiny_run,
+                             .timeout_ms = READY_TIMEOUT_MS,
+                             .done = on_trial,
+                             .context = self};
+    tw_query_start(&self->query);
+}
+
 void tw_judge_check_ready(tw_judge *judge, tw_http *http, tw_ready_fn *done, void *context)
 {
+    /* Past the daily cap the local judge decides, whatever state this one is in. */
     if (tw_spend_exhausted(&judge->spend, tw_wall_now())) {
         done(context, NULL);
         return;
     }
     probe *self = tw_alloc(1, sizeof *self);
     *self = (probe){.judge = judge, .done = done, .context = context};
-    if (tw_judge_fault(judge).kind) {
-        self->query = (tw_query){.judge = judge,
-                                 .http = http,
-                                 .arena = &self->arena,
-                                 .questions = judge->asked,
-                                 .render = render_tiny_run,
-                                 .timeout_ms = READY_TIMEOUT_MS,
-                                 .done = on_trial,
-                                 .context = self};
-        tw_query_start(&self->query);
+    tw_error fault = tw_judge_fault(judge);
+    if (fault.kind) {
+        start_trial(self, http, &fault);
         return;
     }
     tw_http_request request = {

@@ -26,6 +26,8 @@ static const struct {
     {TOO_LONG, " tokens", "exceed"},
     {CREDIT, "billing_error", ""},
     {CREDIT, "insufficient_quota", ""},
+    {CREDIT, "credit", "balance"},
+    {CREDIT, "budget", "exceeded"},
     {KEY, "authentication_error", ""},
     {KEY, "api key", ""},
     {MODEL, "unknown model", ""},

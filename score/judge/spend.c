@@ -27,6 +27,14 @@ int64_t tw_spend_book_turn_ms(tw_spend *spend, tw_mono now)
     return (int64_t)ceil(turn_ms) - now.ms;
 }
 
+bool tw_spend_is_free(tw_spend *spend, tw_mono now)
+{
+    pthread_mutex_lock(&spend->lock);
+    bool is_free = spend->next_turn_ms <= (double)now.ms && spend->paused_until.ms <= now.ms;
+    pthread_mutex_unlock(&spend->lock);
+    return is_free;
+}
+
 void tw_spend_pause(tw_spend *spend, tw_mono until)
 {
     pthread_mutex_lock(&spend->lock);

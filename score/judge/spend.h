@@ -21,6 +21,8 @@ void tw_spend_fini(tw_spend *spend);
 
 /* Books the next free moment for one request, and returns how long to wait for it. */
 int64_t tw_spend_book_turn_ms(tw_spend *spend, tw_mono now);
+/* True when a request would not have to wait. */
+bool tw_spend_is_free(tw_spend *spend, tw_mono now);
 void tw_spend_pause(tw_spend *spend, tw_mono until);
 int64_t tw_spend_pause_left_ms(tw_spend *spend, tw_mono now);
 

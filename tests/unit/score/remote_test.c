@@ -140,6 +140,17 @@ Test(remote, a_wrong_setting_decides_nothing_and_is_unready_until_mended)
     }
 }
 
+Test(remote, readiness_never_waits_for_a_turn)
+{
+    tw_scorer_options *options = score_options("kev");
+    tw_mock *judge = SCRIPT(&options->judge, {.status = 402});
+    options->judge.max_requests_per_second = 0.001;
+    tw_scorer *scorer = score_open(options);
+    score_queued(scorer, score_plain_run());
+    cr_assert_eq(score_readiness(scorer).kind, TW_MISCONFIGURED);
+    cr_assert_eq(tw_mock_count(judge), 1);
+}
+
 Test(remote, a_refusal_of_one_run_is_decided_locally)
 {
     tw_scorer_options *options = score_options("kev");

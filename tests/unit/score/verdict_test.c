@@ -102,6 +102,18 @@ Test(verdict, the_random_floor_keeps_its_share_and_the_same_ids_each_time)
     cr_assert(kept > 430 && kept < 570, "%zu", kept);
 }
 
+Test(verdict, a_manifests_threshold_binds_only_the_judge_it_was_written_for)
+{
+    for (const char *const *kind = TW_NAMES("local", "kev"); *kind; kind++) {
+        tw_scorer_options *options = score_options(*kind);
+        options->keep_threshold = 0;
+        options->judge.manifest = score_manifest("{'decision':{'thresholds':{'answer_wrong':1}}}");
+        tw_scorer *scorer = score_open(options);
+        tw_decision decision = settle(scorer, &(tw_run){.content_missing = true}, TW_VOTE_NONE);
+        cr_assert_eq(decision.keep, tw_scorer_judge_is_remote(scorer, 0));
+    }
+}
+
 static void count_state(void *count, tw_str key, tw_str value)
 {
     (void)key, (void)value;
