@@ -48,9 +48,9 @@ def fetch(url, body=None):
         return json.load(reply)
 
 
-def wait_for(what, probe):
+def wait_for(what, process, probe):
     deadline = time.monotonic() + DEADLINE_SECONDS
-    while time.monotonic() < deadline:
+    while time.monotonic() < deadline and process.poll() is None:
         with contextlib.suppress(OSError):
             if found := probe():
                 return found
@@ -70,7 +70,7 @@ def running(command, log, environment):
             command, stdout=output, stderr=output, env={"HOME": str(log.parent), **environment}
         )
     try:
-        yield
+        yield process
     except BaseException:
         print(f"{log.name} ends:\n{log.read_text()[-3000:]}", file=sys.stderr)
         raise
@@ -140,9 +140,11 @@ def check(tailwise, home, stack):
     phoenix = f"http://127.0.0.1:{port}"
     config, log = home / "tailwise.yaml", home / "tailwise.log"
     config.write_text(CONFIG.replace("PHOENIX", phoenix))
-    stack.enter_context(running([tailwise, "-config", config], log, {}))
-    failed = send_runs(wait_for("tailwise", lambda: logged(log, "tailwise starting"))[0])
-    decisions = wait_for("decisions", lambda: len(found := logged(log, "decision")) == 4 and found)
+    engine = stack.enter_context(running([tailwise, "-config", config], log, {}))
+    failed = send_runs(wait_for("tailwise", engine, lambda: logged(log, "tailwise starting"))[0])
+    decisions = wait_for(
+        "decisions", engine, lambda: len(found := logged(log, "decision")) == 4 and found
+    )
 
     environment = {
         "PHOENIX_HOST": "127.0.0.1",
@@ -153,9 +155,11 @@ def check(tailwise, home, stack):
         "PHOENIX_DISABLE_AGENT_ASSISTANT": "true",
     }
     serve = [sys.executable, Path(__file__).with_name("serve_phoenix.py")]
-    stack.enter_context(running(serve, home / "phoenix.log", environment))
+    server = stack.enter_context(running(serve, home / "phoenix.log", environment))
     url = f"{phoenix}/v1/projects/{PROJECT}/spans"
-    stored = wait_for("spans in Phoenix", lambda: len(found := fetch(url)["data"]) >= 6 and found)
+    stored = wait_for(
+        "spans in Phoenix", server, lambda: len(found := fetch(url)["data"]) >= 6 and found
+    )
     check_spans(stored, failed, decisions)
 
 
