@@ -298,7 +298,8 @@ void tw_scorer_ask(tw_scorer *scorer, tw_http *http, tw_arena *arena, const tw_c
                      .done = done,
                      .context = context};
     self->subject.seen_before = true; /* by tw_scorer_decide */
-    if (tw_hearing_begin(&self->hearing, scorer, arena, &self->subject, &self->decision)) {
+    self->hearing = tw_hearing_begin(scorer, arena, &self->subject, &self->decision);
+    if (tw_hearing_settle(&self->hearing)) {
         tw_http_after(http, 0, on_decided_without_asking, self);
         return;
     }

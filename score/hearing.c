@@ -49,14 +49,13 @@ static bool fall_back_at_cap(tw_hearing *hearing)
     return true;
 }
 
-bool tw_hearing_begin(tw_hearing *hearing, tw_scorer *scorer, tw_arena *arena,
-                      const tw_case *subject, tw_decision *decision)
+tw_hearing tw_hearing_begin(tw_scorer *scorer, tw_arena *arena, const tw_case *subject,
+                            tw_decision *decision)
 {
     const tw_run *run = subject->run;
     tw_str agent = run ? run->agent : (tw_str){0};
     tw_judge *judge = &scorer->judges[tw_scorer_route(scorer, agent)];
     const char *unlisted = agent.len ? "other" : "none";
-    *hearing = (tw_hearing){scorer, judge, arena, subject, decision, 0};
     *decision =
         (tw_decision){.trace_id = subject->trace_id,
                       .agent = agent,
@@ -64,8 +63,16 @@ bool tw_hearing_begin(tw_hearing *hearing, tw_scorer *scorer, tw_arena *arena,
                       .p_keep = NAN,
                       .severity = NAN,
                       .content_missing = run && run->content_missing};
-    if (tw_verdict_settle(arena, subject, judge->manifest.rules, judge->kind->via != TW_VIA_NOTHING,
-                          decision, &hearing->signal_count))
+    return (tw_hearing){scorer, judge, arena, subject, decision, 0};
+}
+
+bool tw_hearing_settle(tw_hearing *hearing)
+{
+    const tw_judge *judge = hearing->judge;
+    const tw_case *subject = hearing->subject;
+    tw_decision *decision = hearing->decision;
+    if (tw_verdict_settle(hearing->arena, subject, judge->manifest.rules,
+                          judge->kind->via != TW_VIA_NOTHING, decision, &hearing->signal_count))
         return true;
     if (tw_judge_is_remote(judge) && !subject->local_only && !decision->content_missing)
         return fall_back_at_cap(hearing);

@@ -20,9 +20,10 @@ typedef struct {
     size_t signal_count;
 } tw_hearing;
 
-/* Routes the case and fills in `decision`. True when it is decided; false when that takes the
- * remote judge. */
-bool tw_hearing_begin(tw_hearing *hearing, tw_scorer *scorer, tw_arena *arena,
-                      const tw_case *subject, tw_decision *decision);
+/* Routes the case and starts `decision`. */
+tw_hearing tw_hearing_begin(tw_scorer *scorer, tw_arena *arena, const tw_case *subject,
+                            tw_decision *decision);
+/* True when the case is now decided; false when that takes the remote judge. */
+bool tw_hearing_settle(tw_hearing *hearing);
 /* Has the local judge decide in the remote one's place. `why` opens the reason. */
 void tw_hearing_fall_back(tw_hearing *hearing, const char *why);

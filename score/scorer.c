@@ -65,8 +65,8 @@ bool tw_scorer_needs_runs(const tw_scorer *scorer)
 bool tw_scorer_decide(tw_scorer *scorer, tw_arena *arena, const tw_case *subject,
                       tw_decision *decision)
 {
-    tw_hearing hearing;
-    if (tw_hearing_begin(&hearing, scorer, arena, subject, decision)) return true;
+    tw_hearing hearing = tw_hearing_begin(scorer, arena, subject, decision);
+    if (tw_hearing_settle(&hearing)) return true;
     /* The local judge keeps up with the agent, for the day it has to stand in. */
     if (!subject->seen_before) tw_local_judge_score(scorer->local, arena, subject->run, true);
     return false;

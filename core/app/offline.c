@@ -1,7 +1,9 @@
 #include "core/app/offline.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
+#include "export/rebuild.h"
 #include "score/quality.h"
 #include "score/vote.h"
 
@@ -27,10 +29,9 @@ typedef struct {
 /* A row without an id gets one from its content, so that the random floor repeats. */
 static tw_str trace_id_of(tw_arena *arena, const tw_input_row *row)
 {
-    if (row->trace) return tw_str_hex(arena, &row->trace->id, sizeof row->trace->id);
-    if (row->run->trace_id.len) return row->run->trace_id;
-    uint64_t hash = tw_run_hash(row->run), id[] = {hash, tw_str_hash(row->run->question, hash)};
-    return tw_str_hex(arena, id, sizeof id);
+    if (!row->trace && row->run->trace_id.len) return row->run->trace_id;
+    tw_trace_id id = row->trace ? row->trace->id : tw_rebuilt_trace_id(row->run);
+    return tw_str_hex(arena, &id, sizeof id);
 }
 
 static void on_judged(void *context, const tw_judged *judged)
@@ -104,6 +105,9 @@ static bool learn_rows(tw_local_judge *judge, const tw_input *input, tw_error *e
 
 bool tw_offline_train(tw_call *call, const char *file, tw_error *err)
 {
+    if (tw_scorer_judge_is_remote(call->scorer, 0))
+        fprintf(stderr, "tailwise: -train teaches the local judge, but scorer.kind is %s\n",
+                tw_scorer_judge(call->scorer, 0)->kind);
     tw_arena arena = {0};
     tw_input input;
     bool ok =

@@ -23,9 +23,6 @@ int tw_command_score(tw_call *call)
     };
     tw_call_parse(call, flags, TW_COUNT(flags));
     if (!tw_call_configure(call, true)) return TW_EXIT_FAILED;
-    if (train && tw_scorer_judge_is_remote(call->scorer, 0))
-        fprintf(stderr, "tailwise: -train teaches the local judge, but scorer.kind is %s\n",
-                tw_scorer_judge(call->scorer, 0)->kind);
 
     tw_input input;
     tw_error err;
