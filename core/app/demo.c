@@ -98,8 +98,7 @@ static int run(demo *self, tw_call *call, const char *store_dir)
     if (!self->json)
         printf(
             "\nKept %zu of %zu model-labelled sample runs; the judge does not see the labels.\n"
-            "The built-in judge reads how a run went. Catching a fluent but false answer takes a "
-            "model judge.\n"
+            "The built-in judge sees how a run went, not what it means; a model judge sees both.\n"
             "Next: start `tailwise` and point your agent's OTLP exporter at "
             "http://localhost:4318.\n",
             self->kept, self->decided);
