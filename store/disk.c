@@ -98,7 +98,7 @@ static bool locate(tw_txn *txn, tw_table table, tw_key key, MDB_cursor_op how, t
 
 static uint32_t checksum_of(tw_key key, tw_str value)
 {
-    return (uint32_t)tw_str_hash(value, tw_str_hash(TW_BYTES_OF(key), 0));
+    return (uint32_t)(tw_str_hash(value, 0) ^ tw_str_hash(TW_BYTES_OF(key), 0));
 }
 
 static bool read_row(tw_txn *txn, tw_table table, tw_key key, MDB_cursor_op how, tw_row *row)

@@ -72,14 +72,15 @@ static void finish_append(tw_change *change, tw_store *store, bool committed)
     pthread_mutex_unlock(&store->index.lock);
 }
 
-void tw_write_spans(tw_write *write, const tw_otlp_request *request, const bool *completes)
+void tw_write_spans(tw_write *write, const tw_otlp_request *request)
 {
     static const tw_change_type type = {admit_append, apply_append, finish_append};
     if (!request->fragment_count) return;
     append_change *self = tw_write_add(write, &type, sizeof *self);
     self->record.arena = &write->arena;
     for (size_t i = 0; i < request->fragment_count; i++) {
-        tw_record_begin_fragment(&self->record, request->fragments[i].id, completes[i]);
+        tw_record_begin_fragment(&self->record, request->fragments[i].id,
+                                 request->fragments[i].completes);
         for (const tw_otlp_stretch *one = request->fragments[i].first; one; one = one->next)
             tw_record_add(&self->record, &(tw_group){request->signal, one->scope->resource,
                                                      one->scope->scope, one->items});

@@ -23,7 +23,7 @@ typedef struct tw_record_part {
 static uint32_t checksum_of(const part_header *header, tw_str bytes)
 {
     tw_str fields = tw_str_skip(TW_BYTES_OF(*header), sizeof header->checksum);
-    return (uint32_t)tw_str_hash(bytes, tw_str_hash(fields, 0));
+    return (uint32_t)(tw_str_hash(bytes, 0) ^ tw_str_hash(fields, 0));
 }
 
 static part make_part(tw_str bytes, tw_signal signal, uint32_t resource_offset,

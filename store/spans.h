@@ -12,8 +12,7 @@
 /* Past either, input is refused. */
 enum { TW_MAX_OPEN_TRACES = 2000000, TW_MAX_FRAGMENTS = 12000000 };
 
-/* `completes[i]` says that fragment i holds a span that completes its run. */
-void tw_write_spans(tw_write *write, const tw_otlp_request *request, const bool *completes);
+void tw_write_spans(tw_write *write, const tw_otlp_request *request);
 
 /* A later kind is never replaced by an earlier one, except that a drop may be judged again. */
 typedef enum {

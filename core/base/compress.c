@@ -7,6 +7,10 @@
 #include <zstd_errors.h>
 
 enum { GZIP_LEVEL = 1, ZSTD_LEVEL = 1, DEFLATE_MAX_RATIO = 1032 };
+/* On short input, building entropy tables takes most of the time and saves few bytes. */
+enum { ZSTD_SHORT_BYTES = 8192, ZSTD_SHORT_LEVEL = -1 };
+
+static const char *const names[] = {"identity", "gzip", "zstd", "deflate"};
 
 /* Contexts are costly to make, so each thread keeps those it has used. */
 typedef struct {
@@ -45,16 +49,13 @@ static codecs *thread_codecs(void)
 bool tw_encoding_parse(tw_str name, tw_encoding *encoding, tw_error *err)
 {
     name = tw_str_trim(name);
-    if (name.len == 0 || tw_str_eq_nocase(name, TW_STR("identity")))
-        *encoding = TW_ENCODING_NONE;
-    else if (tw_str_eq_nocase(name, TW_STR("gzip")) || tw_str_eq_nocase(name, TW_STR("x-gzip")))
-        *encoding = TW_ENCODING_GZIP;
-    else if (tw_str_eq_nocase(name, TW_STR("zstd")))
-        *encoding = TW_ENCODING_ZSTD;
-    else
-        return tw_fail(err, TW_UNSUPPORTED, "encoding \"%.*s\" is not supported; use gzip or zstd",
-                       TW_FMT(tw_str_head(name, 40)));
-    return true;
+    if (name.len == 0) name = TW_STR("identity");
+    if (tw_str_eq_nocase(name, TW_STR("x-gzip"))) name = TW_STR("gzip");
+    for (*encoding = 0; *encoding < TW_COUNT(names); ++*encoding)
+        if (tw_str_eq_nocase(name, tw_str_of(names[*encoding]))) return true;
+    *encoding = TW_ENCODING_NONE;
+    return tw_fail(err, TW_UNSUPPORTED, "encoding \"%.*s\" is not supported; use gzip or zstd",
+                   TW_FMT(tw_str_head(name, 40)));
 }
 
 void tw_compress(tw_buf *out, tw_encoding encoding, tw_str bytes)
@@ -64,18 +65,21 @@ void tw_compress(tw_buf *out, tw_encoding encoding, tw_str bytes)
     switch (encoding) {
     case TW_ENCODING_NONE: tw_buf_add(out, bytes); return;
     case TW_ENCODING_GZIP:
+    case TW_ENCODING_DEFLATE:
         if (!own->gzip) own->gzip = libdeflate_alloc_compressor(GZIP_LEVEL);
         TW_ASSERT(own->gzip);
         room = libdeflate_gzip_compress_bound(own->gzip, bytes.len);
-        out->len += libdeflate_gzip_compress(own->gzip, bytes.ptr, bytes.len,
-                                             tw_buf_reserve(out, room), room);
+        out->len +=
+            (encoding == TW_ENCODING_GZIP ? libdeflate_gzip_compress : libdeflate_zlib_compress)(
+                own->gzip, bytes.ptr, bytes.len, tw_buf_reserve(out, room), room);
         return;
     case TW_ENCODING_ZSTD:
         if (!own->zstd) own->zstd = ZSTD_createCCtx();
         TW_ASSERT(own->zstd);
         room = ZSTD_compressBound(bytes.len);
-        written = ZSTD_compressCCtx(own->zstd, tw_buf_reserve(out, room), room, bytes.ptr,
-                                    bytes.len, ZSTD_LEVEL);
+        written =
+            ZSTD_compressCCtx(own->zstd, tw_buf_reserve(out, room), room, bytes.ptr, bytes.len,
+                              bytes.len < ZSTD_SHORT_BYTES ? ZSTD_SHORT_LEVEL : ZSTD_LEVEL);
         TW_ASSERT(!ZSTD_isError(written));
         out->len += written;
         return;
@@ -88,11 +92,13 @@ static tw_error_kind expand_frame(tw_buf *out, tw_encoding encoding, tw_str *in,
     codecs *own = thread_codecs();
     char *to = tw_buf_reserve(out, room);
     size_t read, written;
-    if (encoding == TW_ENCODING_GZIP) {
+    if (encoding != TW_ENCODING_ZSTD) {
         if (!own->gunzip) own->gunzip = libdeflate_alloc_decompressor();
         TW_ASSERT(own->gunzip);
         enum libdeflate_result result =
-            libdeflate_gzip_decompress_ex(own->gunzip, in->ptr, in->len, to, room, &read, &written);
+            (encoding == TW_ENCODING_GZIP ? libdeflate_gzip_decompress_ex
+                                          : libdeflate_zlib_decompress_ex)(
+                own->gunzip, in->ptr, in->len, to, room, &read, &written);
         if (result == LIBDEFLATE_INSUFFICIENT_SPACE) return TW_TOO_LARGE;
         if (result != LIBDEFLATE_SUCCESS) return TW_INVALID;
     } else {
@@ -116,6 +122,7 @@ static size_t stated_size(tw_encoding encoding, tw_str bytes)
         unsigned long long size = ZSTD_getFrameContentSize(bytes.ptr, bytes.len);
         return size >= ZSTD_CONTENTSIZE_ERROR ? 8 * bytes.len : (size_t)size;
     }
+    if (encoding == TW_ENCODING_DEFLATE) return 8 * bytes.len;
     uint32_t size = 0;
     if (bytes.len >= sizeof size) memcpy(&size, bytes.ptr + bytes.len - sizeof size, sizeof size);
     return TW_MIN(size, DEFLATE_MAX_RATIO * bytes.len);
@@ -130,8 +137,7 @@ bool tw_decompress(tw_buf *out, tw_encoding encoding, tw_str bytes, size_t max_b
         size_t left = max_bytes - (out->len - start);
         tw_error_kind result = expand_frame(out, encoding, &bytes, TW_MIN(guess, left));
         if (result == TW_INVALID)
-            return tw_fail(err, TW_INVALID, "the data is not valid %s",
-                           encoding == TW_ENCODING_GZIP ? "gzip" : "zstd");
+            return tw_fail(err, TW_INVALID, "the data is not valid %s", names[encoding]);
         if (result == TW_TOO_LARGE && guess >= left)
             return tw_fail(err, TW_TOO_LARGE, "larger than the limit of %zu MiB once decompressed",
                            max_bytes / TW_MIB);

@@ -1,10 +1,15 @@
-/* gzip and zstd, whole buffers at a time. Any thread. */
+/* gzip, deflate and zstd, whole buffers at a time. Any thread. */
 #pragma once
 
 #include "core/base/buf.h"
 #include "core/base/error.h"
 
-typedef enum { TW_ENCODING_NONE, TW_ENCODING_GZIP, TW_ENCODING_ZSTD } tw_encoding;
+typedef enum {
+    TW_ENCODING_NONE,
+    TW_ENCODING_GZIP,
+    TW_ENCODING_ZSTD,
+    TW_ENCODING_DEFLATE
+} tw_encoding;
 
 /* From a Content-Encoding or grpc-encoding value. Fails with TW_UNSUPPORTED. */
 TW_MUST_USE bool tw_encoding_parse(tw_str name, tw_encoding *encoding, tw_error *err);

@@ -1,5 +1,8 @@
 #include "core/base/id_map.h"
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include "core/base/clock.h"
 
 enum { SMALLEST_CAPACITY = 16 };
@@ -23,7 +26,7 @@ uint64_t tw_keyed_hash(const void *bytes, size_t len)
 
 static struct tw_id_slot *probe(const tw_id_map *map, uint64_t id)
 {
-    for (size_t i = tw_keyed_hash(&id, sizeof id);; i++) {
+    for (size_t i = XXH3_64bits_withSeed(&id, sizeof id, process_key);; i++) {
         struct tw_id_slot *slot = &map->slots[i & (map->capacity - 1)];
         if (!slot->number_plus_one || slot->id == id) return slot;
     }

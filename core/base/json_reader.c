@@ -70,7 +70,7 @@ static bool read_code_unit(const char *at, const char *end, ucs4_t *unit)
     return true;
 }
 
-static tw_json_value read_string(tw_json_reader *reader)
+__attribute__((always_inline)) static inline tw_json_value read_string(tw_json_reader *reader)
 {
     tw_json_value string = {.kind = TW_JSON_STRING, .text.ptr = reader->at + 1};
     const char *at = string.text.ptr, *end = reader->end;
@@ -94,6 +94,12 @@ static tw_json_value read_string(tw_json_reader *reader)
     reader->at = at;
     return fail(reader, at < end && *at == '\\' ? "bad escape in a string"
                                                 : "unescaped control character in a string");
+}
+
+tw_json_value tw_json_read_string_rest(tw_json_reader *reader)
+{
+    reader->at--;
+    return read_string(reader);
 }
 
 static bool take_byte_of(tw_json_reader *reader, char one, char other)

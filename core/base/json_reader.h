@@ -50,6 +50,21 @@ bool tw_json_read_member(tw_json_reader *reader, tw_str *key, tw_json_value *val
 bool tw_json_read_element(tw_json_reader *reader, tw_json_value *value);
 /* Moves to the next element without reading it; false at the array's end. */
 bool tw_json_read_next(tw_json_reader *reader);
+
+/* Passes `text` if exactly that comes next. It is for matching a whole value of a known shape
+ * quickly: a caller that then meets something else must put `at` back to where the value began. */
+static inline bool tw_json_read_literal(tw_json_reader *reader, tw_str text)
+{
+    if ((size_t)(reader->end - reader->at) < text.len
+        || memcmp(reader->at, text.ptr, text.len) != 0)
+        return false;
+    reader->at += text.len;
+    return true;
+}
+
+/* The string whose opening quote was just passed. */
+tw_json_value tw_json_read_string_rest(tw_json_reader *reader);
+
 /* Checks and passes the rest of `value`, just read, and returns its whole source text. */
 tw_str tw_json_skip(tw_json_reader *reader, tw_json_value value);
 /* True while more than white space remains: JSON Lines is read as a series of values. */

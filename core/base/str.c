@@ -6,6 +6,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 bool tw_str_eq_nocase(tw_str a, tw_str b)
@@ -102,8 +103,10 @@ tw_str tw_str_format(tw_arena *arena, const char *format, ...)
 tw_str tw_str_hex(tw_arena *arena, const void *bytes, size_t len)
 {
     char *hex = tw_arena_bytes(arena, 2 * len + 1);
-    for (size_t i = 0; i < 2 * len; i++)
-        hex[i] = "0123456789abcdef"[((const uint8_t *)bytes)[i / 2] >> (i % 2 ? 0 : 4) & 15];
+    for (size_t i = 0; i < len; i++) {
+        hex[2 * i] = "0123456789abcdef"[((const uint8_t *)bytes)[i] >> 4];
+        hex[2 * i + 1] = "0123456789abcdef"[((const uint8_t *)bytes)[i] & 15];
+    }
     hex[2 * len] = '\0';
     return (tw_str){hex, 2 * len};
 }

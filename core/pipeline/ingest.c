@@ -41,17 +41,6 @@ static void end_intake(tw_write *write, const tw_error *failure)
     free(self);
 }
 
-static bool completes_run(const tw_otlp_fragment *fragment)
-{
-    for (const tw_otlp_stretch *one = fragment->first; one; one = one->next) {
-        tw_group group = {TW_SIGNAL_SPANS, one->scope->resource, one->scope->scope, one->items};
-        tw_str rest = group.items;
-        for (tw_span span; tw_span_next(&group, &rest, &span);)
-            if (tw_span_completes_run(&span)) return true;
-    }
-    return false;
-}
-
 void tw_pipeline_ingest_otlp(tw_pipeline *pipeline, const tw_otlp_body *body, tw_outcome_fn *done,
                              void *context)
 {
@@ -65,13 +54,8 @@ void tw_pipeline_ingest_otlp(tw_pipeline *pipeline, const tw_otlp_body *body, tw
         end_intake(&self->write, &err);
         return;
     }
-    bool *completes = TW_NEW(arena, bool, self->otlp.fragment_count);
-    if (body->signal == TW_SIGNAL_SPANS) {
-        self->request.outcome.rejected_spans = self->otlp.skipped;
-        for (size_t i = 0; i < self->otlp.fragment_count; i++)
-            completes[i] = completes_run(&self->otlp.fragments[i]);
-    }
-    tw_write_spans(&self->write, &self->otlp, completes);
+    if (body->signal == TW_SIGNAL_SPANS) self->request.outcome.rejected_spans = self->otlp.skipped;
+    tw_write_spans(&self->write, &self->otlp);
     tw_write_submit(&self->write, end_intake);
 }
 

@@ -1,6 +1,7 @@
 #include "core/trace/otlp_json.h"
 
 #include <math.h>
+#include <otlp.pb-c.h>
 
 #include "core/trace/otlp_schema.h"
 
@@ -8,6 +9,7 @@ typedef struct {
     tw_buf *out;
     tw_json_reader *reader;
     tw_error *err;
+    size_t last_size[16]; /* of a message at each depth: the guess for the next one */
 } transcoder;
 
 static bool put_message(transcoder *self, const tw_schema *schema);
@@ -23,20 +25,42 @@ static const tw_schema_field *find_field(const tw_schema *schema, tw_str key)
     return NULL;
 }
 
+/* Writers mostly keep to the order of the fields and use no white space, so the key is looked for
+ * as it would be written, starting after the previous one. NULL if the member has to be read. */
+static inline const tw_schema_field *take_usual_key(tw_json_reader *reader, const tw_schema *schema,
+                                                    const tw_schema_field *previous)
+{
+    const char *key = reader->at + !reader->at_first;
+    if (reader->end - key < (ptrdiff_t)sizeof previous->json_name + 3 || *key++ != '"'
+        || (!reader->at_first && *reader->at != ','))
+        return NULL;
+    for (const tw_schema_field *field = previous + 1; field < schema->fields + TW_SCHEMA_FIELDS;
+         field++) {
+        size_t len = field->json_name_len;
+        if (field->json_name[0] != *key || !len || key[len] != '"' || key[len + 1] != ':'
+            || memcmp(key, field->json_name, len) != 0)
+            continue;
+        reader->at = key + len + 2;
+        reader->at_first = false;
+        return field;
+    }
+    return NULL;
+}
+
 static bool expected(transcoder *self, const tw_schema_field *field, const char *what)
 {
     return tw_fail(self->err, TW_INVALID, "invalid OTLP/JSON: %s must be %s", field->json_name,
                    what);
 }
 
-/* A whole number, also when written as 1e3 or 2.0. */
+/* A whole number, also when written as 1e3 or 2.0 if a double holds it exactly. */
 static bool read_integer(tw_str text, bool is_signed, uint64_t *bits)
 {
     int64_t number;
     double real;
     if (!is_signed && tw_str_to_u64(text, bits)) return true;
     if (!tw_str_to_i64(text, &number)) {
-        if (!tw_str_to_real(text, &real) || real != trunc(real) || fabs(real) >= 0x1p63)
+        if (!tw_str_to_real(text, &real) || real != trunc(real) || fabs(real) > 0x1p53)
             return false;
         number = (int64_t)real;
     }
@@ -93,6 +117,69 @@ static bool put_binary(transcoder *self, const tw_schema_field *field, tw_json_v
     return ok;
 }
 
+static void put_text(tw_buf *out, uint32_t number, tw_json_value string)
+{
+    tw_wire_put_header(out, number, string.text.len);
+    size_t opened = out->len;
+    if (!string.escaped && !string.non_ascii) {
+        tw_buf_add(out, string.text);
+        return;
+    }
+    tw_json_unescape(out, string);
+    tw_wire_close_guessed(out, opened, string.text.len);
+}
+
+/* Most of any request is attributes written exactly so. False, with nothing read or written, for
+ * one that is not. */
+static bool put_usual_attribute(transcoder *self, uint32_t number)
+{
+    tw_json_reader *reader = self->reader;
+    tw_buf *out = self->out;
+    const char *start = reader->at;
+    tw_json_value key = {0}, value = {0};
+    int64_t integer = 0;
+    bool is_text = false;
+    if (tw_json_read_literal(reader, TW_STR("{\"key\":\""))) key = tw_json_read_string_rest(reader);
+    if (key.kind && tw_json_read_literal(reader, TW_STR(",\"value\":{\""))) {
+        is_text = tw_json_read_literal(reader, TW_STR("stringValue\":\""));
+        if (is_text || tw_json_read_literal(reader, TW_STR("intValue\":\"")))
+            value = tw_json_read_string_rest(reader);
+    }
+    if (!value.kind || (!is_text && !tw_str_to_i64(value.text, &integer))
+        || !tw_json_read_literal(reader, TW_STR("}}"))) {
+        if (!reader->problem) reader->at = start;
+        return false;
+    }
+    size_t value_guess =
+        is_text ? tw_wire_field_size(value.text.len) : 1 + tw_wire_varint_size((uint64_t)integer);
+    size_t pair_guess = tw_wire_field_size(key.text.len) + tw_wire_field_size(value_guess);
+    tw_wire_put_header(out, number, pair_guess);
+    size_t pair_opened = out->len;
+    put_text(out, 1, key);
+    tw_wire_put_header(out, 2, value_guess);
+    size_t value_opened = out->len;
+    if (is_text)
+        put_text(out, TW_VALUE_STRING, value);
+    else
+        tw_wire_put_number(out, TW_VALUE_INT, TW_WIRE_VARINT, (uint64_t)integer);
+    if (out->len - value_opened != value_guess)
+        tw_wire_close_guessed(out, value_opened, value_guess);
+    if (out->len - pair_opened != pair_guess) tw_wire_close_guessed(out, pair_opened, pair_guess);
+    return true;
+}
+
+static bool put_nested(transcoder *self, const tw_schema_field *field)
+{
+    size_t *last_size = &self->last_size[self->reader->depth % TW_COUNT(self->last_size)];
+    size_t guess = *last_size;
+    tw_wire_put_header(self->out, field->descriptor->id, guess);
+    size_t opened = self->out->len;
+    if (!put_message(self, field->message)) return false;
+    *last_size = self->out->len - opened;
+    tw_wire_close_guessed(self->out, opened, guess);
+    return true;
+}
+
 static bool put_value(transcoder *self, const tw_schema_field *field, tw_json_value value)
 {
     uint32_t number = field->descriptor->id;
@@ -101,36 +188,52 @@ static bool put_value(transcoder *self, const tw_schema_field *field, tw_json_va
     if (field->message && value.kind != TW_JSON_OBJECT) return expected(self, field, "an object");
     if (!field->message && value.kind != TW_JSON_STRING) return expected(self, field, "a string");
     if (field->kind == TW_SCHEMA_BINARY) return put_binary(self, field, value);
-    if (field->kind == TW_SCHEMA_ID) {
+    if (field->message) return put_nested(self, field);
+    if (field->kind == TW_SCHEMA_ID)
         put_id(self, field, value.text);
-    } else if (!field->message && !value.escaped && !value.non_ascii) {
-        tw_wire_put_bytes(self->out, number, value.text);
-    } else {
-        size_t opened = tw_wire_open(self->out, number);
-        if (field->message && !put_message(self, field->message)) return false;
-        if (!field->message) tw_json_unescape(self->out, value);
-        tw_wire_close(self->out, opened);
+    else
+        put_text(self->out, number, value);
+    return true;
+}
+
+static bool put_elements(transcoder *self, const tw_schema_field *field)
+{
+    bool are_attributes =
+        field->message && field->message->descriptor == &otlp__key_value__descriptor;
+    while (tw_json_read_next(self->reader)) {
+        if (are_attributes && put_usual_attribute(self, field->descriptor->id)) continue;
+        tw_json_value value = tw_json_read(self->reader);
+        if (value.kind && !put_value(self, field, value)) return false;
     }
     return true;
 }
 
 static bool put_message(transcoder *self, const tw_schema *schema)
 {
-    tw_json_value value;
-    for (tw_str key; tw_json_read_member(self->reader, &key, &value);) {
-        const tw_schema_field *field = find_field(schema, key);
-        if (!field) {
-            tw_json_skip(self->reader, value);
-        } else if (field->descriptor->label != PROTOBUF_C_LABEL_REPEATED) {
+    tw_json_reader *reader = self->reader;
+    for (const tw_schema_field *previous = schema->fields;;) {
+        tw_json_value value;
+        tw_str key;
+        const tw_schema_field *field = take_usual_key(reader, schema, previous);
+        if (field)
+            value = tw_json_read(reader);
+        else if (tw_json_read_member(reader, &key, &value))
+            field = find_field(schema, key);
+        else
+            return true;
+        if (!field || !value.kind) {
+            tw_json_skip(reader, value);
+            continue;
+        }
+        previous = field;
+        if (field->descriptor->label != PROTOBUF_C_LABEL_REPEATED) {
             if (!put_value(self, field, value)) return false;
         } else if (value.kind == TW_JSON_ARRAY) {
-            while (tw_json_read_element(self->reader, &value))
-                if (!put_value(self, field, value)) return false;
+            if (!put_elements(self, field)) return false;
         } else if (value.kind != TW_JSON_NULL) {
             return expected(self, field, "an array");
         }
     }
-    return true;
 }
 
 bool tw_otlp_from_json(tw_buf *out, tw_signal signal, tw_json_reader *reader, tw_error *err)
@@ -139,5 +242,5 @@ bool tw_otlp_from_json(tw_buf *out, tw_signal signal, tw_json_reader *reader, tw
     if (kind == TW_JSON_INVALID) return true;
     if (kind != TW_JSON_OBJECT)
         return tw_fail(err, TW_INVALID, "invalid OTLP/JSON: the request must be an object");
-    return put_message(&(transcoder){out, reader, err}, tw_schema_of(signal));
+    return put_message(&(transcoder){out, reader, .err = err}, tw_schema_of(signal));
 }

@@ -5,6 +5,7 @@
 #include "core/base/id_map.h"
 #include "core/trace/otlp_json.h"
 #include "core/trace/otlp_schema.h"
+#include "core/trace/read/reader.h"
 
 static bool decode_json(tw_buf *out, tw_signal signal, tw_str json, tw_error *err)
 {
@@ -91,32 +92,44 @@ static bool is_id(tw_str id, size_t len)
     return id.len == len && memcmp(id.ptr, zeros, len) != 0;
 }
 
+enum { SPAN_TRACE_ID = 1, SPAN_ID, SPAN_PARENT_ID = 4, SPAN_FLAGS = 16 };
+enum { LOG_TRACE_ID = 9, LOG_EVENT_NAME = 12 };
+
 /* Empty when the span cannot be placed in a trace. */
-static tw_str trace_of_span(tw_str span)
+static tw_str trace_of_span(const tw_schema_seen *seen)
 {
-    tw_str ids[5] = {0};
-    for (tw_field field; tw_wire_next(&span, &field);)
-        if (field.number < TW_COUNT(ids)) ids[field.number] = field.bytes;
-    bool ok = is_id(ids[1], sizeof(tw_trace_id)) && is_id(ids[2], sizeof(uint64_t))
-              && (ids[4].len == 0 || ids[4].len == sizeof(uint64_t));
-    return ok ? ids[1] : (tw_str){0};
+    const tw_str *fields = seen->bytes;
+    bool ok =
+        is_id(fields[SPAN_TRACE_ID], sizeof(tw_trace_id))
+        && is_id(fields[SPAN_ID], sizeof(uint64_t))
+        && (fields[SPAN_PARENT_ID].len == 0 || fields[SPAN_PARENT_ID].len == sizeof(uint64_t));
+    return ok ? fields[SPAN_TRACE_ID] : (tw_str){0};
 }
 
 /* Empty unless the record is a GenAI event of some trace. */
-static tw_str trace_of_log(tw_str record)
+static tw_str trace_of_log(tw_str record, const tw_schema_seen *seen)
 {
-    tw_str id = tw_wire_find(record, 9).bytes, event = tw_wire_find(record, 12).bytes;
+    tw_str id = seen->bytes[LOG_TRACE_ID], event = seen->bytes[LOG_EVENT_NAME];
     tw_attributes attributes = {record, TW_FIELD_LOG_ATTRIBUTES};
     if (!event.len) event = tw_attributes_get(attributes, TW_STR("event.name")).text;
     return is_id(id, sizeof(tw_trace_id)) && tw_str_starts(event, TW_STR("gen_ai.")) ? id
                                                                                      : (tw_str){0};
 }
 
-static void add_item(splitter *self, const tw_field *item)
+static bool completes_run(const tw_otlp_scope *scope, tw_str bytes, const tw_schema_seen *seen)
+{
+    tw_span span = {&(tw_group){TW_SIGNAL_SPANS, scope->resource, .scope = scope->scope}, bytes,
+                    bytes, .flags = (uint32_t)seen->values[SPAN_FLAGS]};
+    tw_str parent = seen->bytes[SPAN_PARENT_ID];
+    if (parent.len) memcpy(&span.parent_id, parent.ptr, sizeof span.parent_id);
+    return tw_span_completes_run(&span);
+}
+
+static void add_item(splitter *self, const tw_field *item, const tw_schema_seen *seen)
 {
     tw_otlp_request *request = self->request;
-    tw_str id =
-        request->signal == TW_SIGNAL_SPANS ? trace_of_span(item->bytes) : trace_of_log(item->bytes);
+    bool is_span = request->signal == TW_SIGNAL_SPANS;
+    tw_str id = is_span ? trace_of_span(seen) : trace_of_log(item->bytes, seen);
     if (!id.len) {
         request->skipped++;
         return;
@@ -126,6 +139,8 @@ static void add_item(splitter *self, const tw_field *item)
     tw_otlp_fragment *fragment = fragment_of(self, id);
     tw_otlp_stretch *last = fragment->last;
     const tw_otlp_scope *scope = current_scope(self);
+    if (is_span && !fragment->completes)
+        fragment->completes = completes_run(scope, item->bytes, seen);
     if (last && last->scope == scope && last->items.ptr + last->items.len == item->whole.ptr) {
         last->items.len += item->whole.len;
         return;
@@ -135,33 +150,47 @@ static void add_item(splitter *self, const tw_field *item)
     *(last ? &last->next : &fragment->first) = fragment->last;
 }
 
-static bool next_child(tw_str *rest, uint32_t number, tw_field *child)
+enum { REQUEST, RESOURCE, SCOPE, ITEM };
+
+static bool scan_item(splitter *self, const tw_schema *schema, const tw_field *item, tw_error *err)
 {
-    while (tw_wire_next(rest, child))
-        if (child->number == number) return true;
-    return false;
+    if (self->request->accepted == TW_OTLP_MAX_ITEMS)
+        return tw_fail(err, TW_TOO_LARGE, "more than %d spans or records in one request",
+                       TW_OTLP_MAX_ITEMS);
+    /* Only the entries that are read, since clearing all of them would show in a profile. */
+    tw_schema_seen seen;
+    seen.bytes[SPAN_TRACE_ID] = seen.bytes[SPAN_ID] = seen.bytes[SPAN_PARENT_ID] = (tw_str){0};
+    seen.bytes[LOG_TRACE_ID] = seen.bytes[LOG_EVENT_NAME] = (tw_str){0};
+    seen.values[SPAN_FLAGS] = 0;
+    if (!tw_schema_check_at(schema, item->bytes, ITEM, &seen, err)) return false;
+    add_item(self, item, &seen);
+    return true;
+}
+
+/* Checks as it goes, so that each span is walked once. */
+static bool scan(splitter *self, const tw_schema *schema, tw_str message, unsigned level,
+                 tw_error *err)
+{
+    if (level == RESOURCE) self->resource_message = message;
+    if (level == RESOURCE) self->has_resource = false;
+    self->scope_message = message;
+    self->scope = NULL;
+    uint32_t children = level == REQUEST ? TW_FIELD_RESOURCES : TW_FIELD_CHILDREN;
+    const tw_schema *child = schema->fields[children].message;
+    for (tw_field field; tw_wire_next(&message, &field);) {
+        bool ok = field.number != children || field.type != TW_WIRE_BYTES
+                      ? tw_schema_check_at(schema, field.whole, level, NULL, err)
+                  : level == SCOPE ? scan_item(self, child, &field, err)
+                                   : scan(self, child, field.bytes, level + 1, err);
+        if (!ok) return false;
+    }
+    return tw_schema_check_at(schema, message, level, NULL, err);
 }
 
 bool tw_otlp_scan(tw_arena *arena, tw_signal signal, tw_str protobuf, tw_otlp_request *request,
                   tw_error *err)
 {
     *request = (tw_otlp_request){.signal = signal};
-    if (!tw_schema_check(tw_schema_of(signal), protobuf, err)) return false;
-    splitter self = {.arena = arena, .request = request};
-    for (tw_field resource, scope, item; next_child(&protobuf, TW_FIELD_RESOURCES, &resource);) {
-        self.resource_message = resource.bytes;
-        self.has_resource = false;
-        while (next_child(&resource.bytes, TW_FIELD_CHILDREN, &scope)) {
-            self.scope_message = scope.bytes;
-            self.scope = NULL;
-            while (next_child(&scope.bytes, TW_FIELD_CHILDREN, &item)) {
-                if (request->accepted == TW_OTLP_MAX_ITEMS)
-                    return tw_fail(err, TW_TOO_LARGE,
-                                   "more than %d spans or records in one request",
-                                   TW_OTLP_MAX_ITEMS);
-                add_item(&self, &item);
-            }
-        }
-    }
-    return true;
+    return scan(&(splitter){.arena = arena, .request = request}, tw_schema_of(signal), protobuf,
+                REQUEST, err);
 }

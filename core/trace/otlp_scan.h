@@ -35,6 +35,7 @@ typedef struct tw_otlp_scope {
 typedef struct {
     tw_trace_id id;
     tw_otlp_stretch *first, *last;
+    bool completes; /* one of its spans completes its run */
 } tw_otlp_fragment;
 
 typedef struct {

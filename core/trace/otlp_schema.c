@@ -66,23 +66,28 @@ static const tw_schema_field *field_of(const tw_schema *schema, uint32_t number)
     return &schema->fields[number < TW_SCHEMA_FIELDS ? number : 0];
 }
 
-/* Most of any request is attributes with a short key and then a string or an integer. */
-static inline bool is_plain_attribute(tw_str attribute)
+/* Most of any request is attributes with a key and then a string or a number. */
+static inline bool is_plain_attribute(tw_str pair)
 {
-    const char *at = attribute.ptr, *end = at + attribute.len;
-    uint64_t size;
-    if (attribute.len < 6 || at[0] != 0x0A || (at[1] & 0x80) || (size_t)at[1] + 6 > attribute.len)
-        return false;
-    at += 2 + at[1];
-    if (*at != 0x12 || !(at = tw_wire_varint(at + 1, end, &size)) || size != (size_t)(end - at)
-        || size < 2)
-        return false;
-    char tag = *at;
-    if (!(at = tw_wire_varint(at + 1, end, &size))) return false;
-    return tag == 0x0A ? size == (size_t)(end - at) : tag == 0x18 && at == end;
+    tw_str key, value, text;
+    tw_field number;
+    if (!tw_wire_take(&pair, 1, &key) || !tw_wire_take(&pair, 2, &value) || pair.len) return false;
+    if (tw_wire_take(&value, TW_VALUE_STRING, &text)) return value.len == 0;
+    return tw_wire_next(&value, &number) && value.len == 0
+           && (number.type == TW_WIRE_VARINT
+                   ? number.number == TW_VALUE_INT || number.number == TW_VALUE_BOOL
+                   : number.type == TW_WIRE_FIXED64 && number.number == TW_VALUE_DOUBLE);
 }
 
-static bool check(const tw_schema *schema, tw_str rest, unsigned depth, tw_error *err)
+static inline void skip_plain_attributes(tw_str *rest, uint32_t number)
+{
+    for (tw_str ahead = *rest, pair;
+         tw_wire_take(&ahead, number, &pair) && is_plain_attribute(pair);)
+        *rest = ahead;
+}
+
+bool tw_schema_check_at(const tw_schema *schema, tw_str rest, unsigned depth, tw_schema_seen *seen,
+                        tw_error *err)
 {
     const char *name = schema->descriptor->short_name;
     if (depth > TW_OTLP_MAX_DEPTH)
@@ -94,18 +99,26 @@ static bool check(const tw_schema *schema, tw_str rest, unsigned depth, tw_error
         if (field.type != known->wire_type)
             return tw_fail(err, TW_INVALID, "invalid protobuf: %s.%s has the wrong wire type", name,
                            known->descriptor->name);
-        if (!known->message || (known->message == key_value && is_plain_attribute(field.bytes)))
-            continue;
-        if (!check(known->message, field.bytes, depth + 1, err)) return false;
+        if (seen) {
+            seen->bytes[field.number] = field.bytes;
+            seen->values[field.number] = field.value;
+        }
+        if (!known->message) continue;
+        if (known->message == key_value && is_plain_attribute(field.bytes))
+            skip_plain_attributes(&rest, field.number);
+        else if (!tw_schema_check_at(known->message, field.bytes, depth + 1, NULL, err))
+            return false;
     }
     return rest.len == 0
            || tw_fail(err, TW_INVALID, "invalid protobuf: a field of %s is malformed or cut short",
                       name);
 }
 
-bool tw_schema_check(const tw_schema *schema, tw_str message, tw_error *err)
+/* Only a link can have one, since the scan refuses such spans. */
+static bool is_malformed_id(const tw_schema_field *known, tw_str id)
 {
-    return check(schema, message, 0, err);
+    return known->kind == TW_SCHEMA_ID && id.len
+           && id.len != (known->json_name[0] == 't' ? sizeof(tw_trace_id) : sizeof(uint64_t));
 }
 
 void tw_schema_edit_text(tw_buf *out, const tw_schema *schema, tw_str message, tw_text_edit *edit,
@@ -119,7 +132,7 @@ void tw_schema_edit_text(tw_buf *out, const tw_schema *schema, tw_str message, t
             size_t opened = tw_wire_open(out, field.number);
             tw_schema_edit_text(out, known->message, field.bytes, edit, context);
             tw_wire_close(out, opened);
-        } else {
+        } else if (!is_malformed_id(known, field.bytes)) {
             tw_buf_add(out, field.whole);
         }
     }
@@ -130,6 +143,7 @@ static bool text_is_valid(const tw_schema *schema, tw_str message)
     for (tw_field field; tw_wire_next(&message, &field);) {
         const tw_schema_field *known = field_of(schema, field.number);
         if (known->kind == TW_SCHEMA_TEXT && !tw_utf8_valid(field.bytes)) return false;
+        if (is_malformed_id(known, field.bytes)) return false;
         if (known->message && !text_is_valid(known->message, field.bytes)) return false;
     }
     return true;

@@ -38,9 +38,23 @@ struct tw_schema {
 /* The export request of a signal. */
 const tw_schema *tw_schema_of(tw_signal signal);
 
-/* Checks framing, wire types and nesting all the way down, so that later reads and unpacks cannot
- * fail or overflow the stack. Fails with TW_INVALID, naming the field. */
-TW_MUST_USE bool tw_schema_check(const tw_schema *schema, tw_str message, tw_error *err);
+/* The last of each field that is not an attribute, by number. */
+typedef struct {
+    tw_str bytes[TW_SCHEMA_FIELDS];
+    uint64_t values[TW_SCHEMA_FIELDS];
+} tw_schema_seen;
+
+/* Checks framing, wire types and nesting all the way down, so that later reads cannot fail or
+ * overflow the stack. `message` is `depth` messages deep in its request. Sets the entries of
+ * `seen`, if not NULL, for the fields it has. Fails with TW_INVALID, naming the field. */
+TW_MUST_USE bool tw_schema_check_at(const tw_schema *schema, tw_str message, unsigned depth,
+                                    tw_schema_seen *seen, tw_error *err);
+
+TW_MUST_USE static inline bool tw_schema_check(const tw_schema *schema, tw_str message,
+                                               tw_error *err)
+{
+    return tw_schema_check_at(schema, message, 0, NULL, err);
+}
 
 /* Returns the text to write instead of `text`, which may be `text` itself. */
 typedef tw_str tw_text_edit(void *context, tw_str text);
@@ -49,5 +63,6 @@ typedef tw_str tw_text_edit(void *context, tw_str text);
 void tw_schema_edit_text(tw_buf *out, const tw_schema *schema, tw_str message, tw_text_edit *edit,
                          void *context);
 
-/* A checked message with its bad UTF-8 repaired, as back ends demand; usually `message` itself. */
+/* A checked message with its bad UTF-8 repaired and its links' malformed ids left out, as back ends
+ * demand; usually `message` itself. */
 tw_str tw_schema_repair_text(tw_arena *arena, const tw_schema *schema, tw_str message);

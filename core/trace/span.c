@@ -23,9 +23,13 @@ bool tw_span_next(const tw_group *group, tw_str *rest, tw_span *span)
     tw_field field;
     if (!tw_wire_next(rest, &field)) return false;
     *span = (tw_span){.group = group, .bytes = field.bytes};
-    for (tw_str fields = span->bytes; tw_wire_next(&fields, &field);) {
-        if (field.number == TW_FIELD_SPAN_ATTRIBUTES) continue;
+    for (tw_str fields = span->bytes, pair; tw_wire_next(&fields, &field);) {
         switch (field.number) {
+        case TW_FIELD_SPAN_ATTRIBUTES:
+            while (tw_wire_take(&fields, TW_FIELD_SPAN_ATTRIBUTES, &pair)) continue;
+            if (!span->attributes.ptr) span->attributes.ptr = field.whole.ptr;
+            span->attributes.len = (size_t)(fields.ptr - span->attributes.ptr);
+            break;
         case 2: span->id = read_id(field.bytes); break;
         case 3: span->trace_state = field.bytes; break;
         case 4: span->parent_id = read_id(field.bytes); break;

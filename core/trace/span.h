@@ -37,6 +37,7 @@ typedef enum { TW_STATUS_UNSET, TW_STATUS_OK, TW_STATUS_ERROR } tw_status;
 typedef struct {
     const tw_group *group;
     tw_str bytes;           /* the whole Span message */
+    tw_str attributes;      /* the part of it from its first attribute to its last */
     uint64_t id, parent_id; /* the eight bytes as sent; 0 for no parent */
     uint64_t start_ns, end_ns;
     tw_str name, trace_state, status_message;
@@ -83,24 +84,29 @@ typedef struct {
 
 static inline tw_attributes tw_span_attributes(const tw_span *span)
 {
-    return (tw_attributes){span->bytes, TW_FIELD_SPAN_ATTRIBUTES};
+    return (tw_attributes){span->attributes, TW_FIELD_SPAN_ATTRIBUTES};
 }
 
 tw_attributes tw_resource_attributes(const tw_group *group);
 
 /* `any_value` is for tw_value_read, so that a value costs nothing unless its key matters. */
-static inline bool tw_attributes_next(tw_attributes *attributes, tw_str *key, tw_str *any_value)
+__attribute__((always_inline)) static inline bool tw_attributes_next(tw_attributes *attributes,
+                                                                     tw_str *key, tw_str *any_value)
 {
-    for (tw_field field, part; tw_wire_next(&attributes->rest, &field);) {
-        if (field.number != attributes->field) continue;
-        *key = *any_value = (tw_str){0};
-        while (tw_wire_next(&field.bytes, &part)) {
-            if (part.number == 1) *key = part.bytes;
-            if (part.number == 2) *any_value = part.bytes;
-        }
-        return true;
+    tw_str pair;
+    for (tw_field field; !tw_wire_take(&attributes->rest, attributes->field, &pair);) {
+        if (!tw_wire_next(&attributes->rest, &field)) return false;
+        pair = field.bytes;
+        if (field.number == attributes->field) break;
     }
-    return false;
+    *key = *any_value = (tw_str){0};
+    tw_wire_take(&pair, 1, key);
+    tw_wire_take(&pair, 2, any_value);
+    for (tw_field part; tw_wire_next(&pair, &part);) {
+        if (part.number == 1) *key = part.bytes;
+        if (part.number == 2) *any_value = part.bytes;
+    }
+    return true;
 }
 
 /* The first value under `key`; TW_VALUE_NONE if there is none. */
