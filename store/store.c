@@ -38,7 +38,7 @@ static bool recover(tw_store *store, tw_error *err)
     tw_queues_load(store, &txn);
     store->last_kept = store->stored_last_kept = tw_counter_get(&txn, TW_COUNTER_KEPT);
     store->running_offset_ms = TW_MAX(verdicts_ms, spans_ms) - store->clock().ms;
-    store->calendar_offset_ms = tw_wall_now().unix_ms - store->clock().ms;
+    store->calendar_offset_ms = tw_wall_now().unix_ms - tw_mono_now().ms;
     tw_index_resume(&store->index, tw_running_ms(store));
     tw_budget_account(store, used_bytes(&txn), tw_txn_table_bytes(&txn, TW_TABLE_PAYLOADS), 0);
     return tw_txn_end(&txn, err);
