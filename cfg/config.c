@@ -10,6 +10,7 @@
 #include "cfg/headers.h"
 #include "cfg/values.h"
 #include "net/address.h"
+#include "score/operations/sampling.h"
 
 typedef struct {
     tw_config *config;
@@ -89,9 +90,14 @@ static void check_addresses(const loader *self)
 
 static void compile_policies(const loader *self)
 {
-    cJSON *block = (cJSON *)self->config->tail_sampling;
+    tw_config *config = self->config;
+    cJSON *block = (cJSON *)config->tail_sampling;
     tw_expand_variables(self->problems, block, "tail_sampling");
-    self->config->pipeline.policies = tw_policies_compile(block, self->problems);
+    tw_expand_variables(self->problems, (cJSON *)config->jevtraces, "jevtraces");
+    config->pipeline.operations = tw_operations_options_read(config->jevtraces, self->problems);
+    config->tail_sampling =
+        tw_operations_sampling(config->pipeline.operations, block, self->problems);
+    config->pipeline.policies = tw_policies_compile(config->tail_sampling, self->problems);
 }
 
 static void adopt_decision_wait(const loader *self, tw_trace_timing *timing)

@@ -11,6 +11,7 @@ typedef struct {
     tw_scorer_options scorer;
     int64_t shutdown_timeout_ms;
     const cJSON *tail_sampling; /* the block that pipeline.policies was compiled from, or NULL */
+    const cJSON *jevtraces;     /* the same for pipeline.operations */
 } tw_config;
 
 /* `path` may be NULL. Everything lives in `problems->arena`. Adds every problem it finds, and still

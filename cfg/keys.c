@@ -223,7 +223,10 @@ static const tw_key top_keys[] = {
             "a local Phoenix."},
     {"review", TW_KEY_SECTION, .members = review_keys},
     {"observability", TW_KEY_SECTION, .members = observability_keys},
-    {UNSUPPORTED("jevtraces", "null")},
+    {"jevtraces", TW_KEY_BLOCK, CONFIG(jevtraces),
+     .doc = "The block of the Collector's `jevtraces` processor, as it is, which has a model score "
+            "each kind of operation. Variables expand as in `tail_sampling`. See "
+            "[jevtraces](jevtraces.md)."},
     {UNSUPPORTED("redact", "[]")},
     {UNSUPPORTED("budget", "{}")},
     {UNSUPPORTED("prices", "{}")},

@@ -76,6 +76,8 @@ static void print_name(tw_buf *out, const char *name)
 static void print_family(tw_buf *out, const struct instrument *instrument)
 {
     print_name(out, instrument->name);
+    /* That processor's dashboards know its metrics without suffixes. */
+    if (tw_str_starts(tw_str_of(instrument->name), TW_STR("jevtraces."))) return;
     if (strcmp(instrument->unit, "s") == 0) tw_buf_add(out, TW_STR("_seconds"));
     if (strcmp(instrument->unit, "By") == 0) tw_buf_add(out, TW_STR("_bytes"));
     if (instrument->kind == COUNTER) tw_buf_add(out, TW_STR("_total"));

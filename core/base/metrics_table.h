@@ -27,6 +27,27 @@
       "tailwise.agent", "tailwise.model", "error.type")                                           \
     X(SCORER_TOKENS, COUNTER, "tailwise.scorer.tokens", "", "Input tokens a judge reported",      \
       "tailwise.agent", "tailwise.model")                                                         \
+    X(JEV_PROCESSED, COUNTER, "jevtraces.spans.processed", "", "Spans that jevtraces looked at",  \
+      NULL)                                                                                       \
+    X(JEV_ANNOTATED, COUNTER, "jevtraces.spans.annotated", "",                                    \
+      "Spans given their operation's scores", NULL)                                               \
+    X(JEV_PROTECTED, COUNTER, "jevtraces.spans.protected", "", "Spans protected by a local rule", \
+      NULL)                                                                                       \
+    X(JEV_SKIPPED, COUNTER, "jevtraces.spans.skipped", "",                                        \
+      "Spans whose operation cannot be described", NULL)                                          \
+    X(JEV_HITS, COUNTER, "jevtraces.cache.hits", "", "Spans whose operation had scores", NULL)    \
+    X(JEV_MISSES, COUNTER, "jevtraces.cache.misses", "", "Spans whose operation had none", NULL)  \
+    X(JEV_ENQUEUED, COUNTER, "jevtraces.queue.enqueued", "", "Operations queued for assessment",  \
+      NULL)                                                                                       \
+    X(JEV_REJECTED, COUNTER, "jevtraces.queue.rejected", "",                                      \
+      "Spans whose operation could not be queued", NULL)                                          \
+    X(JEV_REQUESTS, COUNTER, "jevtraces.inference.requests", "", "Assessments attempted", NULL)   \
+    X(JEV_FAILURES, COUNTER, "jevtraces.inference.failures", "", "Assessments that failed", NULL) \
+    X(JEV_RATE_LIMITED, COUNTER, "jevtraces.inference.rate_limited", "",                          \
+      "Assessments that waited for min_inference_interval", NULL)                                 \
+    X(JEV_TOKENS, COUNTER, "jevtraces.inference.input_tokens", "",                                \
+      "Input tokens that assessments reported", NULL)                                             \
+    X(JEV_DURATION, HISTOGRAM, "jevtraces.inference.duration", "s", "Assessments", NULL)          \
     X(EXPORT_DURATION, HISTOGRAM, "tailwise.export.duration", "s", "Sends to a back end",         \
       "tailwise.exporter", "error.type")                                                          \
     X(EXPORT_REJECTED, COUNTER, "tailwise.export.rejected_spans", "",                             \

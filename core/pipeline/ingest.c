@@ -50,7 +50,8 @@ void tw_pipeline_ingest_otlp(tw_pipeline *pipeline, const tw_otlp_body *body, tw
     tw_str protobuf;
     tw_error err;
     if (!tw_otlp_decode(arena, body, &protobuf, &err)
-        || !tw_otlp_scan(arena, body->signal, protobuf, &self->otlp, &err)) {
+        || !tw_otlp_scan(arena, body->signal, protobuf, &self->otlp, &err)
+        || !tw_annotator_apply(pipeline->annotator, arena, &self->otlp, &err)) {
         end_intake(&self->write, &err);
         return;
     }

@@ -93,6 +93,7 @@ tw_pipeline *tw_pipeline_open(const tw_pipeline_options *options, tw_scorer *sco
         return NULL;
     }
     pipeline->spans_stream = tw_stream_name(pipeline, "spans");
+    pipeline->annotator = tw_annotator_open(options->operations);
     tw_judges_open(pipeline);
     tw_queue_each_unopened(pipeline->store, warn_of_orphan, NULL);
     tw_direct_start(pipeline);
@@ -125,6 +126,7 @@ void tw_pipeline_stop(tw_pipeline *pipeline, int64_t timeout_ms)
 void tw_pipeline_close(tw_pipeline *pipeline)
 {
     if (!pipeline) return;
+    tw_annotator_close(pipeline->annotator);
     tw_direct_close(pipeline);
     if (pipeline->store) tw_crashes_close();
     tw_store_close(pipeline->store);

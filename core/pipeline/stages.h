@@ -6,6 +6,7 @@
 #include "core/base/log.h"
 #include "core/base/thread.h"
 #include "core/pipeline/pipeline.h"
+#include "score/operations/annotator.h"
 #include "store/queue.h"
 #include "store/spans.h"
 
@@ -22,6 +23,7 @@ struct tw_pipeline {
     void *watcher_context;
     tw_arena arena;
     tw_store *store;
+    tw_annotator *annotator;
     const char *spans_stream; /* the span log, as dead letters name it */
 
     pthread_t *assemblers;

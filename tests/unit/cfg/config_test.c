@@ -229,7 +229,6 @@ Test(config, each_mistake_is_one_problem_that_names_it)
         {"queue: {replicas: 3}", "queue.replicas is not supported by this version"},
         {"queue: {tls: {ca_file: a}}", "queue.tls.ca_file is not supported"},
         {"observability: {error_sinks: []}", "is not supported"},
-        {"jevtraces: {}", "jevtraces is not supported"},
         {"redact: [{builtin: email}]", "redact is not supported"},
         {"exporters: [{name: a, " BACK_END ", send: all}]", "exporters[0].send is not supported"},
     };
