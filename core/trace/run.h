@@ -22,6 +22,12 @@ typedef struct {
     tw_str output;
 } tw_tool_call;
 
+/* What one model call used. `model` is empty when its span names none. */
+typedef struct {
+    tw_str model;
+    double input_tokens, output_tokens, cached_input_tokens, cost_usd;
+} tw_model_use;
+
 typedef struct {
     tw_str trace_id, agent, system_prompt, question, final_answer;
     tw_turn *turns;
@@ -34,7 +40,9 @@ typedef struct {
     /* Known from spans only; zero otherwise. Tokens count once, and input includes cached. */
     tw_str model;
     int64_t input_tokens, output_tokens, cached_input_tokens;
-    double cost_usd; /* as the trace states it */
+    double cost_usd;    /* as the trace states it */
+    tw_model_use *uses; /* the parts of those totals; none when only an agent span has them */
+    size_t use_count;
     int64_t model_calls;
     uint64_t duration_ns;
     bool unfinished;      /* its root never came, and its outermost agent span has no answer */

@@ -108,6 +108,9 @@ static usage sum_model_calls(tw_reading *self)
         if (is_twin(step, used, previous, previous_used)) continue;
         self->run->model_calls += !step->model;
         add(&total, used);
+        *TW_PUSH(self->memory.kept, self->run->uses, self->run->use_count) =
+            (tw_model_use){tw_fact_text(self, step, TW_FACT_MODEL), used.input, used.output,
+                           used.cached, used.cost_usd};
         previous = step;
         previous_used = used;
     }
@@ -159,6 +162,7 @@ void tw_read_usage(tw_reading *self)
     /* An agent span repeats its model calls' totals, so it counts only when they are silent. */
     if (total.input == 0 && total.output == 0) {
         double cost_usd = total.cost_usd;
+        run->use_count = 0;
         bool is_graph = !states_tokens(agent) && self->given.messages.count > 1;
         total = is_graph ? sum_replies(self, agent) : usage_of(self, agent);
         if (cost_usd > 0) total.cost_usd = cost_usd;
