@@ -1,5 +1,6 @@
 #include "score/scorer.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "score/hearing.h"
@@ -55,6 +56,17 @@ const tw_judge_options *tw_scorer_judge(const tw_scorer *scorer, size_t judge)
 bool tw_scorer_judge_is_remote(const tw_scorer *scorer, size_t judge)
 {
     return tw_judge_is_remote(&scorer->judges[judge]);
+}
+
+double tw_scorer_threshold(const tw_scorer *scorer, const tw_decision *decision,
+                           const char *question)
+{
+    if (tw_str_is(decision->model, "local")) return scorer->options->keep_threshold;
+    const tw_manifest *manifest =
+        &scorer->judges[tw_scorer_route(scorer, decision->agent)].manifest;
+    for (size_t i = 0; i < manifest->decider_count; i++)
+        if (strcmp(manifest->deciders[i].id, question) == 0) return manifest->deciders[i].threshold;
+    return NAN;
 }
 
 bool tw_scorer_needs_runs(const tw_scorer *scorer)

@@ -87,6 +87,9 @@ void tw_scorer_ask(tw_scorer *scorer, tw_http *http, tw_arena *arena, const tw_c
 typedef void tw_ready_fn(void *context, const tw_error *problem);
 void tw_scorer_check_ready(tw_scorer *scorer, tw_http *http, tw_ready_fn *done, void *context);
 
+/* The answer from which `question` keeps a run like the decision's; NAN if it keeps none. */
+double tw_scorer_threshold(const tw_scorer *scorer, const tw_decision *decision,
+                           const char *question);
 /* What the run's judge would be shown. */
 tw_str tw_scorer_slice(const tw_scorer *scorer, tw_arena *arena, const tw_run *run);
 

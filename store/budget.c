@@ -18,13 +18,14 @@ enum {
 };
 
 /* In the order of shedding. */
-enum { SPAN_LOG, DROPS, MESSAGE_IDS, KEPT, QUEUES, KEEPS };
+enum { SPAN_LOG, MEMOS, DROPS, MESSAGE_IDS, KEPT, QUEUES, KEEPS };
 
 static const struct {
     tw_tidy_step *run;
     const char *kind;
 } steps[] = {
     [SPAN_LOG] = {tw_tidy_span_log, "late_window_spans"},
+    [MEMOS] = {tw_tidy_memos, "drop_decisions"},
     [DROPS] = {tw_tidy_drops, "drop_verdicts"},
     [MESSAGE_IDS] = {tw_tidy_message_ids, "message_ids"},
     [KEPT] = {tw_tidy_kept, "kept_traces"},
@@ -48,6 +49,7 @@ static tw_tidy run_step(tw_store *store, size_t step, tw_tidy_reason reason, siz
     static tw_log_limit failure_lines;
     tw_tidy tidy = {.reason = reason, .wanted_bytes = wanted_bytes, .wait_ms = TW_NEVER};
     tw_error err;
+    if (store->options.preserves) return tidy;
     if (steps[step].run(store, &tidy, &err)) {
         if (tidy.shed) TW_METRIC_ADD(TW_METRIC_SHED, tidy.shed, steps[step].kind);
         return tidy;
@@ -61,6 +63,8 @@ int64_t tw_budget_tidy(tw_store *store)
 {
     size_t wanted_bytes = (size_t)store->options.max_bytes / SHED_FRACTION;
     int64_t wait_ms = TW_NEVER;
+    /* A backup that was killed would otherwise keep its snapshot's pages for ever. */
+    mdb_reader_check(store->disk.env, NULL);
     for (size_t step = 0; step < TW_COUNT(steps); step++) {
         tw_tidy tidy = run_step(store, step, TW_TIDY_EXPIRED, wanted_bytes);
         /* Under steady traffic something always expires next; a pause lets it go in batches. */

@@ -93,6 +93,13 @@ static bool await_due(tw_store *store, bool wait)
     return false;
 }
 
+static void begin_reading(tw_claims *claims)
+{
+    tw_snapshot *snapshot = claims->snapshot = TW_NEW(&claims->arena, tw_snapshot, 1);
+    snapshot->txn = tw_txn_begin(&claims->store->disk, false);
+    snapshot->reader.txn = &snapshot->txn;
+}
+
 bool tw_spans_claim(tw_store *store, bool wait, tw_claims *claims)
 {
     tw_trace_index *index = &store->index;
@@ -100,13 +107,30 @@ bool tw_spans_claim(tw_store *store, bool wait, tw_claims *claims)
     pthread_mutex_lock(&index->lock);
     while (!claims->count && await_due(store, wait)) claim_due(index, claims, tw_running_ms(store));
     if (claims->count) {
-        tw_snapshot *snapshot = claims->snapshot = TW_NEW(&claims->arena, tw_snapshot, 1);
-        snapshot->txn = tw_txn_begin(&store->disk, false);
-        snapshot->reader.txn = &snapshot->txn;
+        begin_reading(claims);
         tw_index_signal(index);
     }
     pthread_mutex_unlock(&index->lock);
     return claims->count;
+}
+
+void tw_spans_peek(tw_store *store, tw_trace_id id, tw_claims *claims)
+{
+    tw_trace_index *index = &store->index;
+    *claims = (tw_claims){.store = store};
+    pthread_mutex_lock(&index->lock);
+    while (index->moving) tw_thread_wait(&index->moved, &index->lock, TW_NEVER);
+    const tw_indexed_trace *trace = tw_index_find(index, &id);
+    if (trace) {
+        size_t count = 0;
+        measure(index, trace, &count);
+        tw_claim *claim = TW_PUSH(&claims->arena, claims->items, claims->count);
+        *claim =
+            (tw_claim){trace->verdict, .fragments = TW_NEW(&claims->arena, tw_fragment, count)};
+        list_fragments(index, trace, claim);
+        begin_reading(claims);
+    }
+    pthread_mutex_unlock(&index->lock);
 }
 
 void tw_spans_interrupt(tw_store *store)

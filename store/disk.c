@@ -32,6 +32,10 @@ static const struct {
     [TW_TABLE_KEPT_HELD] = {"kept_held"},
     [TW_TABLE_KEPT_RELEASED] = {"kept_released", true},
     [TW_TABLE_STATE] = {"state"},
+    [TW_TABLE_CARDS] = {"cards", true},
+    [TW_TABLE_MARKS] = {"marks"},
+    [TW_TABLE_MARKED_RUNS] = {"marked_runs"},
+    [TW_TABLE_MEMOS] = {"memos", true},
 };
 
 /* Whether the call did what was asked. Finding nothing is not a failure of the transaction. */
@@ -61,11 +65,26 @@ bool tw_txn_end(tw_txn *txn, tw_error *err)
                       txn->writes ? "write to" : "read", mdb_strerror(txn->failure));
 }
 
+const char *tw_table_name(tw_table table)
+{
+    return tables[table].name;
+}
+
+static MDB_stat measure(tw_txn *txn, tw_table table)
+{
+    MDB_stat stat = {0};
+    if (!txn->failure) note(txn, mdb_stat(txn->handle, txn->disk->tables[table], &stat));
+    return stat;
+}
+
+size_t tw_txn_table_rows(tw_txn *txn, tw_table table)
+{
+    return measure(txn, table).ms_entries;
+}
+
 size_t tw_txn_table_bytes(tw_txn *txn, tw_table table)
 {
-    MDB_stat stat;
-    if (txn->failure || !note(txn, mdb_stat(txn->handle, txn->disk->tables[table], &stat)))
-        return 0;
+    MDB_stat stat = measure(txn, table);
     return stat.ms_psize * (stat.ms_branch_pages + stat.ms_leaf_pages + stat.ms_overflow_pages);
 }
 
@@ -119,6 +138,11 @@ bool tw_row_get(tw_txn *txn, tw_table table, tw_key key, tw_row *row)
 bool tw_row_seek(tw_txn *txn, tw_table table, tw_key from, tw_row *row)
 {
     return read_row(txn, table, from, MDB_SET_RANGE, row);
+}
+
+bool tw_row_previous(tw_txn *txn, tw_table table, tw_row *row)
+{
+    return read_row(txn, table, (tw_key){0}, MDB_PREV, row);
 }
 
 uint64_t tw_row_last(tw_txn *txn, tw_table table)
@@ -241,23 +265,40 @@ static void open_table(tw_disk *disk, tw_txn *txn, tw_table table, bool create)
                                 &disk->tables[table]);
 }
 
+/* False only for another format version; any other failure is the transaction's. */
+static bool find_tables(tw_disk *disk, tw_txn *txn, bool is_new, tw_error *err)
+{
+    open_table(disk, txn, TW_TABLE_COUNTERS, is_new);
+    if (is_new) tw_counter_put(txn, TW_COUNTER_FORMAT, TW_FORMAT_VERSION);
+    uint64_t version = tw_counter_get(txn, TW_COUNTER_FORMAT);
+    for (tw_table table = 0; version == TW_FORMAT_VERSION && table < TW_TABLE_COUNT; table++)
+        open_table(disk, txn, table, is_new);
+    if (txn->failure == MDB_NOTFOUND) txn->failure = MDB_INCOMPATIBLE;
+    return txn->failure || version == TW_FORMAT_VERSION
+           || tw_fail(err, TW_UNSUPPORTED,
+                      "it has format version %" PRIu64 ", and this tailwise reads version %d; "
+                      "run the newer tailwise that wrote it",
+                      version, TW_FORMAT_VERSION);
+}
+
 static bool open_tables(tw_disk *disk, tw_error *err)
 {
     MDB_stat root;
     tw_txn txn = tw_txn_begin(disk, true);
     bool is_new = mdb_env_stat(disk->env, &root) == 0 && root.ms_entries == 0;
-    open_table(disk, &txn, TW_TABLE_COUNTERS, is_new);
-    if (is_new) tw_counter_put(&txn, TW_COUNTER_FORMAT, TW_FORMAT_VERSION);
-    uint64_t version = tw_counter_get(&txn, TW_COUNTER_FORMAT);
-    for (tw_table table = 0; version == TW_FORMAT_VERSION && table < TW_TABLE_COUNT; table++)
-        open_table(disk, &txn, table, is_new);
-    if (txn.failure == MDB_NOTFOUND) txn.failure = MDB_INCOMPATIBLE;
-    return tw_txn_end(&txn, err)
-           && (version == TW_FORMAT_VERSION
-               || tw_fail(err, TW_UNSUPPORTED,
-                          "it has format version %" PRIu64 ", and this tailwise reads version %d; "
-                          "run the newer tailwise that wrote it",
-                          version, TW_FORMAT_VERSION));
+    bool is_ours = find_tables(disk, &txn, is_new, err);
+    return tw_txn_end(&txn, err) && is_ours;
+}
+
+bool tw_disk_open_snapshot(tw_disk *disk, const char *dir, tw_txn *txn, tw_error *err)
+{
+    *disk = (tw_disk){.lock_fd = -1};
+    *txn = (tw_txn){.failure = mdb_env_create(&disk->env)};
+    if (!txn->failure) txn->failure = mdb_env_set_maxdbs(disk->env, TW_TABLE_COUNT);
+    if (!txn->failure) txn->failure = mdb_env_open(disk->env, dir, MDB_NOTLS | MDB_RDONLY, 0600);
+    if (!txn->failure) *txn = tw_txn_begin(disk, false);
+    return find_tables(disk, txn, false, err)
+           && (!txn->failure || tw_fail(err, TW_UNAVAILABLE, "%s", mdb_strerror(txn->failure)));
 }
 
 static bool open_file(tw_disk *disk, const char *dir, size_t budget_bytes, tw_error *err)

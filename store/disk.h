@@ -28,9 +28,13 @@ typedef enum {
     TW_TABLE_MESSAGE_IDS,    /* (hash of the id): its sequence and expiry */
     TW_TABLE_ID_EXPIRIES,    /* (expiry, half of the hash): the other half */
     TW_TABLE_KEPT,           /* (2 * number + tw_kept_part, piece): a blob */
-    TW_TABLE_KEPT_HELD,      /* (number, 0): when it was kept, and its holds */
+    TW_TABLE_KEPT_HELD,      /* (number, 0): a tw_kept_row, then each tw_kept_ack */
     TW_TABLE_KEPT_RELEASED,  /* (number, 0): the same, with no holds left */
     TW_TABLE_STATE,          /* (hash of the key, piece): a blob of length, key and value */
+    TW_TABLE_CARDS,          /* (kept number, 0): a card */
+    TW_TABLE_MARKS,          /* (kept number, 0): a mark */
+    TW_TABLE_MARKED_RUNS,    /* (kept number, piece): a blob */
+    TW_TABLE_MEMOS,          /* (number, 0): a hash of the trace id, a time and a memo */
     TW_TABLE_COUNT,
 } tw_table;
 
@@ -59,6 +63,12 @@ tw_txn tw_txn_begin(const tw_disk *disk, bool writes);
 /* Commits and syncs one that writes, unless it has failed. Fails with TW_UNAVAILABLE. */
 TW_MUST_USE bool tw_txn_end(tw_txn *txn, tw_error *err);
 size_t tw_txn_table_bytes(tw_txn *txn, tw_table table);
+size_t tw_txn_table_rows(tw_txn *txn, tw_table table);
+
+/* Opens the file only to read it, beside any engine that has it open. `txn` is the one transaction
+ * that can use its tables; end it and close the disk whatever the result. */
+TW_MUST_USE bool tw_disk_open_snapshot(tw_disk *disk, const char *dir, tw_txn *txn, tw_error *err);
+const char *tw_table_name(tw_table table);
 
 typedef struct {
     uint64_t major, minor;
@@ -74,6 +84,8 @@ typedef struct {
 bool tw_row_get(tw_txn *txn, tw_table table, tw_key key, tw_row *row);
 /* The first row at or after `from`. */
 bool tw_row_seek(tw_txn *txn, tw_table table, tw_key from, tw_row *row);
+/* The row before the one last read from the table; at first, its last row. */
+bool tw_row_previous(tw_txn *txn, tw_table table, tw_row *row);
 /* The highest major key, or 0. */
 uint64_t tw_row_last(tw_txn *txn, tw_table table);
 /* The value is `head`, then `tail`; neither may point into the table. */

@@ -84,7 +84,7 @@ typedef struct {
 /* False when the transaction failed. */
 typedef bool tw_tidy_step(tw_store *store, tw_tidy *tidy, tw_error *err);
 tw_tidy_step tw_tidy_span_log, tw_tidy_drops, tw_tidy_keeps, tw_tidy_message_ids, tw_tidy_kept,
-    tw_tidy_queues;
+    tw_tidy_queues, tw_tidy_memos;
 
 /* Whether something that expires `left_ms` from now may go; if not, the wait is noted. */
 bool tw_tidy_takes(tw_tidy *tidy, int64_t left_ms);
@@ -108,5 +108,15 @@ void tw_queues_fini(tw_store *store);
 void tw_queues_flush(tw_store *store, tw_txn *txn);
 void tw_queues_settle(tw_store *store, bool committed);
 
-/* Gives up one hold on a kept trace. */
-void tw_kept_release(tw_txn *txn, uint64_t number);
+typedef struct {
+    int64_t kept_at_ms;
+    uint64_t holds;
+} tw_kept_row;
+
+typedef struct {
+    uint64_t queue;
+    int64_t at_ms;
+} tw_kept_ack;
+
+/* Gives up one hold on a kept trace. `ack` is NULL unless the holder was acknowledged. */
+void tw_kept_release(tw_txn *txn, uint64_t number, const tw_kept_ack *ack);

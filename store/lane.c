@@ -107,11 +107,14 @@ void tw_lane_unlink(tw_queue *queue, tw_txn *txn, uint64_t sequence)
     queue->totals_changed = true;
 }
 
-void tw_lane_remove(tw_queue *queue, tw_txn *txn, const tw_stored_message *message)
+void tw_lane_remove(tw_queue *queue, tw_txn *txn, const tw_stored_message *message,
+                    bool acknowledged)
 {
     tw_lane_unlink(queue, txn, message->sequence);
     if (message->row.payload) tw_rows_delete(txn, TW_TABLE_PAYLOADS, message->row.payload);
-    if (message->row.kept) tw_kept_release(txn, message->row.kept);
+    if (!message->row.kept) return;
+    tw_kept_ack ack = {queue->id, tw_calendar_ms(queue->store)};
+    tw_kept_release(txn, message->row.kept, acknowledged ? &ack : NULL);
 }
 
 static void tidy_queue(tw_queue *queue, tw_txn *txn, tw_tidy *tidy, size_t *freed)
@@ -124,7 +127,7 @@ static void tidy_queue(tw_queue *queue, tw_txn *txn, tw_tidy *tidy, size_t *free
     for (tw_stored_message message;
          !tw_tidy_done(tidy, *freed) && tw_lane_after(queue, txn, 0, &arena, &message)
          && tw_tidy_takes(tidy, message.row.stored_at_ms + max_age_ms - now_ms);) {
-        tw_lane_remove(queue, txn, &message);
+        tw_lane_remove(queue, txn, &message, false);
         *freed += message.row.bytes;
         tidy->removed++;
         tidy->shed += sheds;

@@ -60,7 +60,10 @@ uint64_t tw_lane_append(tw_queue *queue, tw_txn *txn, tw_message_row row, tw_str
 /* Takes it out of the queue, for a move. */
 void tw_lane_unlink(tw_queue *queue, tw_txn *txn, uint64_t sequence);
 /* Takes it out with its payload or its hold. */
-void tw_lane_remove(tw_queue *queue, tw_txn *txn, const tw_stored_message *message);
+void tw_lane_remove(tw_queue *queue, tw_txn *txn, const tw_stored_message *message,
+                    bool acknowledged);
+/* As callers see it, without its payload. */
+tw_message tw_lane_message(tw_queue *queue, tw_arena *arena, const tw_stored_message *stored);
 
 /* When the message is next delivered. TW_NEVER clears the timer. */
 void tw_lane_time(tw_queue *queue, uint64_t sequence, int64_t due_ms);

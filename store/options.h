@@ -1,6 +1,7 @@
 /* The `queue` settings that the store itself obeys. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 typedef enum { TW_COMPRESS_AUTO, TW_COMPRESS_ALWAYS, TW_COMPRESS_NEVER } tw_compression;
@@ -10,6 +11,7 @@ typedef struct {
     int64_t max_bytes;
     int compression; /* a tw_compression */
     int64_t kept_max_age_ms;
+    bool preserves; /* for a command: nothing expires or is shed */
 } tw_store_options;
 
 /* The `otlp` settings that say when a trace is looked at, and how long it is remembered. */

@@ -31,6 +31,12 @@ static tw_pairs decode_headers(tw_arena *arena, tw_str text)
     return headers;
 }
 
+tw_message tw_lane_message(tw_queue *queue, tw_arena *arena, const tw_stored_message *stored)
+{
+    return (tw_message){queue, stored->sequence, stored->row.deliveries, stored->row.kept,
+                        .headers = decode_headers(arena, stored->headers)};
+}
+
 /* Appends the message to `to` with its own headers, then `added`. */
 static uint64_t append_with(tw_queue *to, tw_txn *txn, tw_message_row row, tw_str headers,
                             tw_str added)
@@ -139,9 +145,7 @@ static void apply_fetch(tw_change *change, tw_store *store, tw_txn *txn)
         tw_lane_put(self->queue, txn, &stored);
         tw_lane_time(self->queue, stored.sequence, lease_end_ms(self->queue));
         tw_message *message = TW_PUSH(&fetch->arena, fetch->messages, fetch->count);
-        *message =
-            (tw_message){self->queue, stored.sequence, stored.row.deliveries, stored.row.kept,
-                         .headers = decode_headers(&fetch->arena, stored.headers)};
+        *message = tw_lane_message(self->queue, &fetch->arena, &stored);
         if (stored.row.payload)
             message->stored =
                 tw_blob_get(txn, TW_TABLE_PAYLOADS, stored.row.payload, &fetch->arena);
@@ -177,7 +181,7 @@ const char *tw_message_header(const tw_message *message, const char *name)
     return NULL;
 }
 
-typedef enum { ACK, NAK, IN_PROGRESS, MOVE, MOVE_FOR_GOOD } reply_kind;
+typedef enum { ACK, DISCARD, NAK, IN_PROGRESS, MOVE, MOVE_FOR_GOOD } reply_kind;
 
 typedef struct {
     tw_change change;
@@ -202,9 +206,11 @@ static void apply_reply(tw_change *change, tw_store *store, tw_txn *txn)
     tw_arena arena = {0};
     tw_stored_message message;
     if (!tw_lane_get(queue, txn, self->sequence, &arena, &message)) return;
-    if (self->kind == MOVE_FOR_GOOD) tw_row_delete(txn, TW_TABLE_MESSAGE_IDS, message.row.id);
+    if (self->kind == MOVE_FOR_GOOD || self->kind == DISCARD)
+        tw_row_delete(txn, TW_TABLE_MESSAGE_IDS, message.row.id);
     switch (self->kind) {
-    case ACK: tw_lane_remove(queue, txn, &message); break;
+    case ACK:
+    case DISCARD: tw_lane_remove(queue, txn, &message, self->kind == ACK); break;
     case NAK: tw_lane_time(queue, self->sequence, tw_running_ms(store) + self->delay_ms); break;
     case IN_PROGRESS: tw_lane_time(queue, self->sequence, lease_end_ms(queue)); break;
     case MOVE:
@@ -226,6 +232,11 @@ static reply_change *add_reply(tw_write *write, const tw_message *message, reply
 void tw_write_ack(tw_write *write, const tw_message *message)
 {
     add_reply(write, message, ACK);
+}
+
+void tw_write_discard(tw_write *write, const tw_message *message)
+{
+    add_reply(write, message, DISCARD);
 }
 
 void tw_write_nak(tw_write *write, const tw_message *message, int64_t delay_ms)

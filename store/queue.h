@@ -80,6 +80,8 @@ const char *tw_message_header(const tw_message *message, const char *name);
 
 /* These change nothing for a message that is already gone. */
 void tw_write_ack(tw_write *write, const tw_message *message);
+/* Removes it with its work not done, and frees its id. */
+void tw_write_discard(tw_write *write, const tw_message *message);
 void tw_write_nak(tw_write *write, const tw_message *message, int64_t delay_ms);
 void tw_write_in_progress(tw_write *write, const tw_message *message);
 /* Makes it a new message of `to`, with `headers` added. `for_good` also frees its id. */

@@ -64,6 +64,9 @@ typedef struct {
  * until there are some. False if there are none, and after tw_spans_interrupt. */
 bool tw_spans_claim(tw_store *store, bool wait, tw_claims *claims);
 void tw_spans_interrupt(tw_store *store);
+/* For reading only: one trace as a claim would show it, or none if it is unknown. Finish with
+ * tw_claims_end_reading and release the arena. */
+void tw_spans_peek(tw_store *store, tw_trace_id id, tw_claims *claims);
 
 typedef struct {
     tw_group *items;

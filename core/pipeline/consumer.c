@@ -29,6 +29,9 @@ struct tw_consumer {
     bool peer_answers;
     int64_t failing_since_ms, replay_at_ms;
     tw_log_limit failure_lines;
+
+    pthread_mutex_t health_lock;
+    tw_consumer_health health;
 };
 
 static void wake(void *consumer)
@@ -41,6 +44,7 @@ tw_consumer *tw_consumer_open(tw_pipeline *pipeline, const tw_consumer_options *
     tw_consumer *self = tw_alloc(1, sizeof *self);
     self->options = *options;
     self->http = tw_http_open();
+    self->health_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     self->deadline_ms = self->failing_since_ms = TW_NEVER;
     self->settlement = tw_settlement_of(pipeline);
 
@@ -68,11 +72,30 @@ const char *tw_consumer_name(const tw_consumer *consumer)
     return consumer->options.name;
 }
 
+tw_consumer_health tw_consumer_check(tw_consumer *consumer)
+{
+    pthread_mutex_lock(&consumer->health_lock);
+    tw_consumer_health health = consumer->health;
+    pthread_mutex_unlock(&consumer->health_lock);
+    return health;
+}
+
+/* `error` is NULL for a success. */
+static void note_health(tw_consumer *self, const tw_error *error)
+{
+    pthread_mutex_lock(&self->health_lock);
+    *(error ? &self->health.failed_at : &self->health.succeeded_at) = tw_wall_now();
+    if (error) self->health.error = *error;
+    if (!error || tw_error_retryable(error)) self->health.failing = error;
+    pthread_mutex_unlock(&self->health_lock);
+}
+
 void tw_job_succeed(tw_job *job, const tw_message *message, bool peer_answered)
 {
     tw_consumer *self = job->consumer;
     tw_write_ack(&self->settlement.write, message);
     job->unsettled--;
+    if (peer_answered) note_health(self, NULL);
     if (!peer_answered || self->peer_answers) return;
     self->peer_answers = true;
     self->failing_since_ms = TW_NEVER;
@@ -140,6 +163,7 @@ bool tw_job_fail(tw_job *job, const tw_message *message, const tw_error *error,
     tw_consumer *self = job->consumer;
     job->unsettled--;
     if (self->cancelling) return true;
+    note_health(self, error);
     if (!tw_error_retryable(error)) {
         dead_letter(job, message, error, true);
         return false;

@@ -47,6 +47,16 @@ void tw_consumer_close(tw_consumer *consumer);
 const tw_queues *tw_consumer_queues(const tw_consumer *consumer);
 const char *tw_consumer_name(const tw_consumer *consumer);
 
+/* A time of 0 is never. */
+typedef struct {
+    bool failing; /* the peer has not answered since `error` */
+    tw_wall succeeded_at, failed_at;
+    tw_error error;
+} tw_consumer_health;
+
+/* Safe from any thread. */
+tw_consumer_health tw_consumer_check(tw_consumer *consumer);
+
 /* `peer_answered` is false when the message was settled without asking the peer. */
 void tw_job_succeed(tw_job *job, const tw_message *message, bool peer_answered);
 /* Returns whether the message will be tried again. */

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "core/base/metrics.h"
+#include "core/pipeline/admin/timeline.h"
 #include "core/pipeline/consumer.h"
 #include "export/rebuild.h"
 
@@ -21,13 +22,14 @@ static intake *begin_intake(tw_pipeline *pipeline, tw_outcome_fn *done, void *co
     return self;
 }
 
-static void count_received(const tw_otlp_request *otlp)
+static void count_received(tw_pipeline *pipeline, const tw_otlp_request *otlp)
 {
     if (otlp->signal == TW_SIGNAL_LOGS) {
         TW_METRIC_ADD(TW_METRIC_LOGS_RECEIVED, otlp->accepted, "joined");
         TW_METRIC_ADD(TW_METRIC_LOGS_RECEIVED, otlp->skipped, "ignored");
         return;
     }
+    tw_timeline_add(pipeline->timeline, (tw_activity){.spans = otlp->accepted});
     if (otlp->accepted) TW_METRIC_ADD(TW_METRIC_SPANS_RECEIVED, otlp->accepted, NULL);
     if (otlp->skipped) TW_METRIC_ADD(TW_METRIC_SPANS_REJECTED, otlp->skipped, NULL);
 }
@@ -35,7 +37,7 @@ static void count_received(const tw_otlp_request *otlp)
 static void end_intake(tw_write *write, const tw_error *failure)
 {
     intake *self = (intake *)write;
-    if (!failure) count_received(&self->otlp);
+    if (!failure) count_received(self->request.pipeline, &self->otlp);
     tw_request_end(&self->request, failure);
     tw_write_fini(write);
     free(self);

@@ -26,16 +26,25 @@ uint64_t tw_kept_part_write(tw_settlement *settlement, tw_arena *scratch, tw_str
     return part;
 }
 
+bool tw_kept_summary_read(tw_store *store, tw_arena *arena, uint64_t part, tw_kept_summary *summary,
+                          tw_error *err)
+{
+    tw_str bytes;
+    if (!tw_kept_read(store, part, TW_KEPT_SUMMARY, arena, &bytes, err)) return false;
+    *summary = (tw_kept_summary){tw_wire_find(bytes, FIELD_DECISION).bytes,
+                                 tw_wire_find(bytes, FIELD_SPAN_TO_MARK).value,
+                                 tw_wire_find(bytes, FIELD_PREVIOUS).value,
+                                 .span_ids = tw_wire_find(bytes, FIELD_SPAN_IDS).bytes};
+    return true;
+}
+
 bool tw_kept_parts_read(tw_store *store, tw_arena *arena, uint64_t part, tw_trace *trace,
                         tw_kept_summary *first, tw_error *err)
 {
-    *first = (tw_kept_summary){0};
-    for (tw_str summary; part; part = tw_wire_find(summary, FIELD_PREVIOUS).value) {
-        if (!tw_kept_read(store, part, TW_KEPT_SUMMARY, arena, &summary, err))
+    for (*first = (tw_kept_summary){0}; part; part = first->previous) {
+        if (!tw_kept_summary_read(store, arena, part, first, err))
             return err->kind != TW_UNAVAILABLE;
-        first->decision_json = tw_wire_find(summary, FIELD_DECISION).bytes;
-        first->span_to_mark = tw_wire_find(summary, FIELD_SPAN_TO_MARK).value;
-        tw_str ids = tw_wire_find(summary, FIELD_SPAN_IDS).bytes;
+        tw_str ids = first->span_ids;
         for (uint64_t id; ids.len >= sizeof id; ids = tw_str_skip(ids, sizeof id)) {
             memcpy(&id, ids.ptr, sizeof id);
             tw_id_map_mark(&trace->seen, arena, id);

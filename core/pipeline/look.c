@@ -111,7 +111,7 @@ static void decide(look *self, tw_votes votes, double started_seconds)
         note_discard(self);
     assembly->claim->unfinished = assembly->sampled && decision.keep;
     tw_settle(assembly->settlement, &assembly->arena,
-              &(tw_settled){&decision, started_seconds, &assembly->trace,
+              &(tw_settled){&decision, started_seconds, &assembly->trace, self->run,
                             .awaits_root = !self->is_final, .in_parts = assembly->sampled,
                             .verdict = &assembly->verdict});
 }

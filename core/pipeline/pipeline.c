@@ -5,6 +5,7 @@
 
 #include "core/base/metrics.h"
 #include "core/base/utf8.h"
+#include "core/pipeline/admin/timeline.h"
 #include "core/pipeline/consumer.h"
 #include "core/pipeline/crashes.h"
 #include "core/pipeline/direct.h"
@@ -15,6 +16,7 @@ bool tw_request_begin(tw_request *request, tw_pipeline *pipeline, tw_outcome_fn 
                       void *context)
 {
     *request = (tw_request){.pipeline = pipeline, .done = done, .context = context};
+    tw_timeline_add(pipeline->timeline, (tw_activity){0});
     pthread_mutex_lock(&pipeline->lock);
     bool taken = !pipeline->stopping;
     pipeline->requests += taken;
@@ -95,6 +97,7 @@ tw_pipeline *tw_pipeline_open(const tw_pipeline_options *options, tw_scorer *sco
     pipeline->spans_stream = tw_stream_name(pipeline, "spans");
     pipeline->annotator = tw_annotator_open(options->operations);
     tw_judges_open(pipeline);
+    pipeline->timeline = tw_timeline_open(pipeline);
     tw_queue_each_unopened(pipeline->store, warn_of_orphan, NULL);
     tw_direct_start(pipeline);
     each_consumer(pipeline, tw_consumer_start);

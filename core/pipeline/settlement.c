@@ -3,10 +3,12 @@
 #include <math.h>
 
 #include "core/base/metrics.h"
+#include "core/pipeline/admin/card.h"
 #include "core/pipeline/direct.h"
 #include "core/pipeline/kept_parts.h"
 #include "export/annotate.h"
 #include "export/rebuild.h"
+#include "store/review.h"
 
 typedef struct tw_decision_count {
     tw_str agent, model, cause;
@@ -53,10 +55,15 @@ static void announce(tw_settlement *self, tw_arena *scratch, const tw_settled *s
 {
     const tw_decision *decision = settled->decision;
     count_decision(self, decision);
+    self->activity.decided += !decision->revised;
+    self->activity.kept += decision->keep;
+    self->activity.judge_tokens += (uint64_t)decision->input_tokens;
     if (self->pipeline->watcher)
         *TW_PUSH(&self->write.arena, self->watched, self->watched_count) =
             print_decision(&self->write.arena, decision);
     bool routine = decision->rule == TW_RULE_NO_POLICY || decision->rule == TW_RULE_DROP_POLICY;
+    if (!routine && !decision->keep)
+        tw_write_memo(&self->write, decision->trace_id, print_decision(scratch, decision));
     tw_log_level level = routine ? TW_LOG_DEBUG : TW_LOG_INFO;
     if (!tw_log_enabled(level)) return;
     cJSON *line = tw_log_begin(scratch, level, "decision");
@@ -74,6 +81,7 @@ static void keep(tw_settlement *self, tw_arena *scratch, const tw_settled *settl
     tw_str attributes = tw_decision_attributes(scratch, settled->decision);
     const tw_span *root = trace && !settled->awaits_root ? tw_trace_root(scratch, trace) : NULL;
     tw_kept_summary summary = {.decision_json = print_decision(scratch, settled->decision)};
+    tw_trace_id id = trace ? trace->id : tw_rebuilt_trace_id(settled->run);
     tw_buf bundle = {0};
     if (settled->in_parts) {
         summary.span_to_mark = root ? root->id : 0;
@@ -82,12 +90,12 @@ static void keep(tw_settlement *self, tw_arena *scratch, const tw_settled *settl
         summary.trace = trace;
         tw_bundle_encode(&bundle, trace, root, attributes);
     } else {
-        tw_rebuild_spans(&bundle, settled->run, tw_rebuilt_trace_id(settled->run), tw_wall_now(),
-                         attributes);
+        tw_rebuild_spans(&bundle, settled->run, id, tw_wall_now(), attributes);
     }
     if (root && !root->parent_id) verdict->notes[TW_NOTE_FLAGS] |= TW_TOP_WAS_MARKED;
     verdict->value = tw_kept_part_write(self, scratch, settled->decision->trace_id, &summary,
                                         tw_buf_str(&bundle));
+    tw_card_write(&self->write, scratch, verdict->value, id, settled);
     tw_buf_fini(&bundle);
 }
 
@@ -127,6 +135,7 @@ void tw_settlement_end(tw_settlement *self, bool committed)
     tw_arena *arena = &self->write.arena;
     if (committed) {
         publish_counts(self);
+        tw_timeline_add(pipeline->timeline, self->activity);
         tw_log_lines(tw_buf_str(&self->lines));
     }
     for (size_t i = 0; committed && i < self->watched_count; i++) {

@@ -2,6 +2,7 @@
  * are logged and counted only once it has committed. */
 #pragma once
 
+#include "core/pipeline/admin/timeline.h"
 #include "core/pipeline/stages.h"
 
 /* tw_verdict.notes holds these flags, then the tw_rule. A keep's `value` is its latest part. */
@@ -20,6 +21,7 @@ typedef struct {
     size_t count_count;
     tw_str *watched;
     size_t watched_count, late_spans;
+    tw_activity activity;
     tw_buf lines;
 } tw_settlement;
 
@@ -28,7 +30,7 @@ tw_settlement tw_settlement_of(tw_pipeline *pipeline);
 typedef struct {
     tw_decision *decision;
     double started_seconds;
-    /* What to keep: spans, or else a run to rebuild them from. */
+    /* What to keep: spans, or else a run to rebuild them from. With spans, `run` may be NULL. */
     const tw_trace *trace;
     const tw_run *run;
     bool awaits_root; /* so no span takes the decision's attributes yet */

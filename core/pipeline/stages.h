@@ -31,6 +31,7 @@ struct tw_pipeline {
     tw_consumer **judges; /* one lane of the trace queue each, so none waits for another */
     tw_consumer **exporters;
     struct tw_direct *direct;
+    struct tw_timeline *timeline;
     tw_log_limit discard_lines, read_failure_lines;
 
     pthread_mutex_t lock;

@@ -18,6 +18,16 @@ bool tw_labels_revise(tw_labels *labels, uint64_t run, bool failed)
     return false;
 }
 
+void tw_labels_remove(tw_labels *labels, uint64_t run)
+{
+    for (size_t i = 0; i < TW_MAX_LABELS; i++) {
+        if (labels->runs[i] != run) continue;
+        free(labels->slots[i]);
+        labels->slots[i] = NULL;
+        labels->changed[i] = true;
+    }
+}
+
 void tw_labels_restore(tw_labels *labels, const tw_label *label)
 {
     size_t slot = label->number % TW_MAX_LABELS;

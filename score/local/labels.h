@@ -24,6 +24,7 @@ void tw_labels_fini(tw_labels *labels);
 /* False when `run` has no label yet; otherwise its label is now `failed`. */
 bool tw_labels_revise(tw_labels *labels, uint64_t run, bool failed);
 void tw_labels_add(tw_labels *labels, uint64_t run, const tw_example *example);
+void tw_labels_remove(tw_labels *labels, uint64_t run);
 /* Puts back a label that was saved. */
 void tw_labels_restore(tw_labels *labels, const tw_label *label);
 /* The caller frees it. */

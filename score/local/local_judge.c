@@ -98,6 +98,15 @@ void tw_local_judge_learn(tw_local_judge *judge, const tw_run *run, bool failed)
     pthread_mutex_unlock(&judge->labels_lock);
 }
 
+void tw_local_judge_forget(tw_local_judge *judge, const tw_run *run)
+{
+    uint64_t id = tw_run_hash(run);
+    pthread_mutex_lock(&judge->labels_lock);
+    tw_labels_remove(&judge->labels, id);
+    judge->needs_refit = true;
+    pthread_mutex_unlock(&judge->labels_lock);
+}
+
 /* Each of these encodes the next changed value from `*slot` on, if there is one. */
 typedef bool take_changed_fn(tw_local_judge *judge, size_t *slot, tw_buf *value);
 
@@ -123,7 +132,7 @@ static bool take_changed_label(tw_local_judge *judge, size_t *slot, tw_buf *valu
 {
     pthread_mutex_lock(&judge->labels_lock);
     bool found = next_changed(judge->labels.changed, TW_MAX_LABELS, slot);
-    if (found) tw_stored_put_label(value, judge->labels.slots[*slot]);
+    if (found && judge->labels.slots[*slot]) tw_stored_put_label(value, judge->labels.slots[*slot]);
     pthread_mutex_unlock(&judge->labels_lock);
     return found;
 }

@@ -22,6 +22,8 @@ tw_local_score tw_local_judge_score(tw_local_judge *judge, tw_arena *arena, cons
 /* Learns from a labelled run; a new label for the same run replaces the old. The next score takes
  * it into account, and pays for the fit. */
 void tw_local_judge_learn(tw_local_judge *judge, const tw_run *run, bool failed);
+/* Takes back the run's label, if it has one. */
+void tw_local_judge_forget(tw_local_judge *judge, const tw_run *run);
 
 /* Hands over what changed since the last call, under keys that start with "local/". */
 void tw_local_judge_save(tw_local_judge *judge, tw_state_sink *sink, void *context);
