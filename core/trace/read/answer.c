@@ -58,6 +58,9 @@ void tw_read_answer(tw_reading *self)
     const tw_content *given = &self->given;
     bool wants_tools = tw_step_wants_tools(step) || ends_in_call(given);
     if (!wants_tools) run->final_answer = given->text;
+    /* Strands for Python adds a newline of its own. */
+    if (step && tw_str_starts(tw_scope_name(step->span), TW_STR("strands.")))
+        run->final_answer = tw_str_trim(run->final_answer);
 
     bool has_ended = tw_step_has(step, TW_FACT_FINISH) || (step && step->span->dropped_attributes);
     bool is_lost = !given->recorded && has_ended && !wants_tools && !tw_step_failed(step);

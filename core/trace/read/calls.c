@@ -35,13 +35,12 @@ static tw_str failure_message(tw_reading *self, const tw_step *step)
 {
     tw_str text = tw_utf8_repair(self->memory.kept, step->span->status_message);
     if (!text.len) return tw_fact_text(self, step, TW_FACT_ERROR_MESSAGE);
-    tw_str rest = text, message = tw_str_split(&rest, TW_STR("Traceback (most recent call last)"));
-    if (tw_str_find(text, TW_STR("\n    at "))) {
-        message = tw_str_split(&text, TW_STR("\n    at "));
-        rest = message;
-        message = tw_str_split(&rest, TW_STR("\n\n"));
-    }
-    return message.len ? tw_str_trim(message) : text;
+    tw_str rest = text;
+    tw_str stack_start = tw_str_find(text, TW_STR("\n    at "))
+                             ? TW_STR("\n\n")
+                             : TW_STR("Traceback (most recent call last)");
+    tw_str message = tw_str_trim(tw_str_split(&rest, stack_start));
+    return message.len ? message : text;
 }
 
 static void read_outcome(tw_reading *self, call *out)
@@ -57,7 +56,8 @@ static void read_outcome(tw_reading *self, call *out)
     if (!tw_step_failed(step)) return;
     out->result.failed = true;
     if (!out->result.text.len && !self->is_rebuilt) out->result.text = failure_message(self, step);
-    out->has_result = out->result.text.len;
+    /* A bare code, such as TOOL_ERROR, says less than what the model was told. */
+    out->has_result = tw_str_find(out->result.text, TW_STR(" "));
 }
 
 static void read_tool(tw_reading *self, call *out)
@@ -170,7 +170,7 @@ static void fill_in(call *spanned, const call *asked)
 {
     if (asked->args.len && !spanned->has_sure_args) spanned->args = asked->args;
     if (spanned->has_result) return;
-    spanned->result.text = asked->result.text;
+    if (asked->result.text.len) spanned->result.text = asked->result.text;
     spanned->result.failed |= asked->result.failed;
 }
 

@@ -2,10 +2,10 @@
 
 enum { FIELD_LOG_BODY = 5 };
 
-/* OpenInference's stand-in for text that it was told to hide. */
+/* What OpenInference and ADK write for text that they were told to hide. */
 static bool is_placeholder(tw_str text)
 {
-    return tw_str_is(text, "__REDACTED__");
+    return tw_str_is(text, "__REDACTED__") || tw_str_is(text, "<elided>");
 }
 
 static const tw_node *fact_node(tw_memory *memory, const tw_step *step, tw_fact fact)
@@ -40,6 +40,8 @@ static void find_text(tw_content *content, tw_item_kind side)
 {
     const tw_transcript *messages = &content->messages;
     const tw_item *item = tw_transcript_last(messages, side);
+    /* The last of the messages that survived a cut is an old one. */
+    if (messages->cut && side == TW_ITEM_USER) return;
     if (item && (side == TW_ITEM_USER || item == &messages->items[messages->count - 1]))
         set_text(content, item->text);
 }
@@ -71,6 +73,7 @@ static tw_content read_events(tw_memory *memory, const tw_step *step, tw_item_ki
         content.recorded = true;
     }
     find_text(&content, side);
+
     return content;
 }
 
@@ -151,7 +154,7 @@ static tw_content read_indexed(tw_memory *memory, const tw_step *step, tw_item_k
 {
     const tw_node *list = tw_node_of_indexed(
         memory, step->span, side == TW_ITEM_USER ? tw_indexed_inputs : tw_indexed_outputs);
-    tw_content content = {.recorded = list, .cut = list && step->span->dropped_attributes};
+    tw_content content = {.recorded = list, .messages.cut = list && step->span->dropped_attributes};
     TW_EACH (entry, list) {
         const tw_node *inner = tw_node_get(entry, "message"), *message = inner ? inner : entry;
         const tw_node *word = tw_node_get(message, "role");
@@ -232,12 +235,18 @@ static const tw_node *call_arguments(const tw_node *call)
     return tw_node_only(positional) ? positional->first : positional;
 }
 
+/* smolagents and OpenLLMetry put such an envelope where plain arguments belong. */
+static bool is_framework_call(tw_str json)
+{
+    return tw_str_starts(json, TW_STR("{\"input_str\": "))
+           || (tw_str_starts(json, TW_STR("{\"args\": ["))
+               && tw_str_find(json, TW_STR("\"sanitize_inputs_outputs\"")));
+}
+
 static tw_str recorded_arguments(tw_memory *memory, const tw_step *tool, tw_value value)
 {
     tw_form form = tw_step_form(tool, TW_FACT_INPUT);
-    if (tw_str_starts(value.text, TW_STR("{\"args\": [")) /* smolagents */
-        && tw_str_find(value.text, TW_STR("\"sanitize_inputs_outputs\"")))
-        form = TW_FORM_CALL;
+    if (is_framework_call(value.text)) form = TW_FORM_CALL;
     if (form == TW_FORM_MESSAGES) {
         const tw_item *call =
             tool_message_item(memory, tw_node_of_value(memory, value), TW_ITEM_CALL);

@@ -7,10 +7,10 @@
 
 typedef struct {
     tw_transcript messages;
-    tw_str text;      /* the question, or the answer; empty if there is none */
-    bool recorded;    /* the step has this side at all */
-    bool hidden;      /* the instrumentation put a placeholder in its place */
-    bool cut;         /* the SDK's attribute limit dropped some of the messages */
+    tw_str text;   /* the question, or the answer; empty if there is none */
+    bool recorded; /* the step has this side at all */
+    bool hidden;   /* the instrumentation put a placeholder in its place */
+
     bool is_raw_json; /* `text` is JSON in no shape that we know */
 } tw_content;
 

@@ -330,6 +330,9 @@ void tw_transcript_add(tw_memory *memory, tw_transcript *transcript, const tw_no
     } else if (tw_node_is(node, TW_JSON_OBJECT) && !add_tool_traffic(&self, node)
                && !add_named_result(&self, node)) {
         add_wrapped(memory, transcript, node);
+    } else if (tw_node_is(node, TW_JSON_STRING) && transcript->count) {
+        /* Mastra keeps the first 50 of a list. */
+        transcript->cut |= tw_str_ends(node->value.text, TW_STR(" more items]"));
     }
 }
 

@@ -24,6 +24,7 @@ typedef struct {
 typedef struct {
     tw_item *items;
     size_t count;
+    bool cut; /* some were dropped to fit a limit */
 } tw_transcript;
 
 /* Appends the messages in `node`: one, a list, or a request, response or state that holds them. */

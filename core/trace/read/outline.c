@@ -120,6 +120,16 @@ static bool note_event(tw_step *step, tw_found *found, tw_str name, tw_attribute
     return false;
 }
 
+/* A span written by hand may give only its content. */
+static tw_step_kind implied_kind(const tw_step *step, const tw_found *found)
+{
+    tw_form form =
+        tw_step_has(step, TW_FACT_INPUT) ? found[TW_FACT_INPUT].key->form : TW_FORM_PLAIN;
+    bool has_messages = form == TW_FORM_MESSAGES || tw_step_has(step, TW_FACT_FIRST_ROLE);
+    if (has_messages && tw_step_has(step, TW_FACT_MODEL)) return TW_STEP_MODEL;
+    return form == TW_FORM_KEYED ? TW_STEP_CHAIN : TW_STEP_OTHER;
+}
+
 static void classify(tw_arena *arena, tw_step *step)
 {
     tw_found found[TW_FACT_COUNT];
@@ -138,10 +148,7 @@ static void classify(tw_arena *arena, tw_step *step)
 
     tw_step_kind named = tw_kind_of_name(step->span->name);
     if (!step->kind || named == TW_STEP_IGNORED) step->kind = named;
-    /* `input.value` alone is enough for a span written by hand. */
-    if (!step->kind && tw_step_has(step, TW_FACT_INPUT)
-        && found[TW_FACT_INPUT].key->form == TW_FORM_KEYED)
-        step->kind = TW_STEP_CHAIN;
+    if (!step->kind && step->facts) step->kind = implied_kind(step, found);
     if (step->kind == TW_STEP_IGNORED) *step = (tw_step){.span = step->span};
     if (!step->facts) return;
     tw_found *packed =

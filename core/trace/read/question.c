@@ -17,7 +17,9 @@ void tw_add_turn(tw_reading *self, bool is_user, tw_str content)
 static void read_conversation(tw_reading *self, const tw_content *content)
 {
     const tw_item *asked = tw_transcript_last(&content->messages, TW_ITEM_USER);
-    if (!asked || self->run->turn_count || !tw_str_find(asked->text, self->run->question)) return;
+    if (!asked || content->messages.cut || self->run->turn_count
+        || !tw_str_find(asked->text, self->run->question))
+        return;
     for (const tw_item *item = content->messages.items; item < asked; item++)
         if ((item->kind == TW_ITEM_USER || item->kind == TW_ITEM_ASSISTANT) && item->text.len
             && !is_tool_placeholder(item->text))
@@ -30,20 +32,19 @@ tw_transcript tw_after_question(const tw_content *content, tw_str question)
 {
     tw_transcript all = content->messages;
     const tw_item *asked = tw_transcript_last(&all, TW_ITEM_USER);
-    if (!asked || content->cut) return (tw_transcript){0};
+    if (!asked || all.cut) return (tw_transcript){0};
     for (size_t i = (size_t)(asked - all.items) + 1; i--;) {
         if (all.items[i].kind != TW_ITEM_USER || !tw_str_eq(all.items[i].text, question)) continue;
         asked = &all.items[i];
         break;
     }
     size_t before = (size_t)(asked - all.items) + 1;
-    return (tw_transcript){all.items + before, all.count - before};
+    return (tw_transcript){.items = all.items + before, .count = all.count - before};
 }
 
 static tw_str question_in_prompt(const tw_content *sent)
 {
-    /* The last of the messages that survived the attribute limit is an old one. */
-    if (sent->cut) return (tw_str){0};
+
     const tw_str smolagents_lead = TW_STR("New task:\n");
     return tw_str_skip(sent->text,
                        tw_str_starts(sent->text, smolagents_lead) ? smolagents_lead.len : 0);
@@ -67,6 +68,6 @@ void tw_read_question(tw_reading *self)
     bool is_vague = asked->is_raw_json && tw_step_form(self->head, TW_FACT_INPUT) != TW_FORM_KEYED;
     run->question = !asked->text.len || (is_vague && prompted.len) ? prompted : asked->text;
     read_conversation(self, asked);
-    run->content_missing = !run->question.len || (self->sent.cut && !run->turn_count);
-    if (!self->sent.cut) read_conversation(self, &self->sent);
+    run->content_missing = !run->question.len || (self->sent.messages.cut && !run->turn_count);
+    read_conversation(self, &self->sent);
 }

@@ -62,6 +62,26 @@ Test(dialects, langfuse_levels_costs_and_trace_attributes)
         "'question': 'q', 'final_answer': 'a', 'cost_usd': 0.75," ONE_CALL("error", "down"));
 }
 
+Test(dialects, a_failure_loses_its_stack_trace)
+{
+    static const char *const messages[] = {
+        "it broke\\n\\nError: it broke\\n    at run (tool.js:1:2)",
+        "it brokeTraceback (most recent call last):\\n  File tool.py",
+    };
+    for (size_t i = 0; i < TW_COUNT(messages); i++) {
+        SPAN(.id = 1, .kind = "AGENT", .input = "q");
+        read_add_json(
+            TW_SIGNAL_SPANS,
+            tw_str_format(
+                &read_arena,
+                "{'scopeSpans': [{'spans': [{'traceId': '$TRACE', 'spanId': '00000000000000aa',"
+                "'name': 'execute_tool t', 'status': {'code': 2, 'message': '%s'}}]}]}",
+                messages[i])
+                .ptr);
+        read_expect("'tool_calls': [{'name': 't', 'status': 'error', 'output': 'it broke'}]");
+    }
+}
+
 Test(dialects, documents_of_genai_retrievals_and_openllmetry_queries)
 {
     SPAN(.id = 1, ATTRIBUTES(CHAT));

@@ -82,6 +82,13 @@ Test(finding, a_root_needs_no_kind)
     read_expect("'agent': 'shop', 'question': 'q', 'final_answer': ''");
 }
 
+Test(finding, a_model_call_needs_no_kind)
+{
+    SPAN(.id = 1, ATTRIBUTES("gen_ai.request.model", "m", "gen_ai.prompt.0.role", "user",
+                             "gen_ai.prompt.0.content", "q", "gen_ai.completion.0.content", "a"));
+    read_expect("'model': 'm', 'question': 'q', 'final_answer': 'a'");
+}
+
 Test(finding, a_run_whose_root_never_came_is_unfinished)
 {
     SPAN(.id = 2, .parent = ABSENT, .kind = "LLM", ANSWERS("a"));
