@@ -92,9 +92,12 @@ static void expect_exported_whole(tw_rig *rig, const tw_trace_set *sent, const c
     tw_trace_id id;
     cr_assert(
         tw_str_unhex(tw_json_text(&rig->arena, tw_json_get(run, "trace_id")), &id, sizeof id));
-    const tw_trace *original = sent->traces;
-    while (memcmp(&original->id, &id, sizeof id) != 0) original++;
-    cr_expect(tw_marked_span(tw_back_end_await(rig->back_end, id, original->span_count)));
+    size_t span_count = 0;
+    for (size_t i = 0; i < sent->count; i++)
+        if (memcmp(&sent->traces[i].id, &id, sizeof id) == 0)
+            span_count = sent->traces[i].span_count;
+    cr_assert_gt(span_count, 0);
+    cr_expect(tw_marked_span(tw_back_end_await(rig->back_end, id, span_count)));
 }
 
 Test(dialects, the_live_engine_reads_each_capture_as_inspect_does)

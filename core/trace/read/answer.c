@@ -15,7 +15,10 @@ static bool tool_ran_after(const tw_reading *self, const tw_step *model)
 {
     for (size_t i = self->outline.known_count; i-- && self->outline.by_start[i] != model;) {
         const tw_step *step = self->outline.by_start[i];
-        if (step->kind == TW_STEP_TOOL && step->span->start_ns >= model->span->end_ns) return true;
+        uint64_t start_ns = step->span->start_ns;
+        if (step->kind == TW_STEP_TOOL && start_ns > model->span->start_ns
+            && start_ns >= model->span->end_ns)
+            return true;
     }
     return false;
 }

@@ -21,7 +21,7 @@ typedef struct tw_node {
 } tw_node;
 
 #define TW_EACH(child, node) \
-    for (const tw_node *child = (node) ? (node)->first : NULL; child; child = child->next)
+    for (const tw_node *(child) = (node) ? (node)->first : NULL; (child); (child) = (child)->next)
 
 /* Text that holds a JSON object, array or string is parsed; any other text, and JSON of over a
  * million values, is a string node. NULL for TW_VALUE_NONE. */

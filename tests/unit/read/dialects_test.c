@@ -33,11 +33,12 @@ Test(dialects, mlflow_encodes_every_attribute_as_json)
 
 Test(dialects, early_pydantic_ai_keeps_the_messages_on_the_root)
 {
+    const char *history =
+        "[{'role': 'system', 'content': 's'}, {'role': 'user', 'content': 'hi'},"
+        "{'role': 'assistant', 'content': 'ho'}, {'role': 'user', 'content': 'q'}]";
     SPAN(.id = 1, .name = "agent run",
          ATTRIBUTES("agent_name", "helper", "final_result", "a", "gen_ai.usage.input_tokens", "7",
-                    "all_messages_events",
-                    "[{'role': 'system', 'content': 's'}, {'role': 'user', 'content': 'hi'},"
-                    "{'role': 'assistant', 'content': 'ho'}, {'role': 'user', 'content': 'q'}]"));
+                    "all_messages_events", history));
     SPAN(.id = 2, .parent = 1, .name = "running tool",
          ATTRIBUTES("gen_ai.tool.name", "t", "tool_arguments", "{'x': 1}", "tool_response", "r"));
     SPAN(.id = 3, .parent = 2, .name = "running tool",
@@ -159,9 +160,9 @@ Test(dialects, spans_under_other_names_are_not_counted_twice)
 
 Test(dialects, an_old_question_never_stands_in_for_the_new_one)
 {
-    SPAN(.id = 1, ATTRIBUTES(CHAT, "gen_ai.input.messages",
-                             "[['user', 'old'], ['assistant', 'a'],"
-                             "{'role': 'user', 'parts': [{'type': 'blob', 'content': 'AAAA'}]}]"));
+    const char *picture_last = "[['user', 'old'], ['assistant', 'a'],"
+                               "{'role': 'user', 'parts': [{'type': 'blob', 'content': 'AAAA'}]}]";
+    SPAN(.id = 1, ATTRIBUTES(CHAT, "gen_ai.input.messages", picture_last));
     read_expect("'question': '', 'content_missing': true");
     read_add_json(TW_SIGNAL_SPANS,
                   "{'scopeSpans': [{'spans': [{'traceId': '$TRACE', 'spanId': '00000000000000aa',"
