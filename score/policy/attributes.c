@@ -2,11 +2,14 @@
 #include <float.h>
 #include <stdlib.h>
 
+#include "core/base/utf8.h"
 #include "score/policy/policy.h"
+
+enum { MAX_SHOWN_BYTES = 80 };
 
 typedef struct {
     size_t probe;
-    bool invert;
+    bool invert, in_trace_state;
     tw_str key;
     tw_value min, max; /* TW_VALUE_NONE for an open end */
     bool wanted;
@@ -22,13 +25,44 @@ static void register_probe(lookup *self, const tw_policy_block *block, tw_probe 
     tw_setting_bool(TW_BLOCK_KEY(block, "invert_match"), &self->invert);
     probe.key = self->key = tw_str_of(key);
     probe.settings = self;
+    self->in_trace_state = probe.on_span;
     self->probe = tw_probes_add(block->probes, block->problems->arena, probe);
+}
+
+static void say_value(const tw_ballot *ballot, const char *opening, tw_value value)
+{
+    TW_SAW(ballot, "%s", opening);
+    if (value.kind == TW_VALUE_STRING)
+        TW_SAW(ballot, "\"%.*s\"", TW_FMT(tw_utf8_clip(value.text, MAX_SHOWN_BYTES)));
+    else if (tw_value_is_number(value))
+        TW_SAW(ballot, "%.*Lg", value.kind == TW_VALUE_INT ? 19 : 15, tw_value_number(value));
+    else if (value.kind == TW_VALUE_BOOL)
+        TW_SAW(ballot, "%s", value.integer ? "true" : "false");
+    else
+        TW_SAW(ballot, "%s", value.kind ? "not a number, a boolean or text" : "absent");
+}
+
+static void say_found(const lookup *self, const tw_ballot *ballot, tw_match found)
+{
+    tw_value value = ballot->tally->seen[self->probe];
+    TW_SAW(ballot, "%.*s", TW_FMT(self->key));
+    if (self->in_trace_state) {
+        TW_SAW(ballot, " has a listed value in %s tracestate", found == TW_MATCH_YES ? "a" : "no");
+        return;
+    }
+    say_value(ballot, " is ", value);
+    if (self->min.kind) say_value(ballot, ", matches from ", self->min);
+    if (self->max.kind) say_value(ballot, self->min.kind ? " to " : ", matches up to ", self->max);
+    if (value.kind && self->value_count + self->pattern_count)
+        TW_SAW(ballot, ", which is %slisted", found == TW_MATCH_YES ? "" : "not ");
+    if (self->invert) TW_SAW(ballot, " (inverted)");
 }
 
 static tw_match match_lookup(void *settings, const tw_ballot *ballot)
 {
     const lookup *self = settings;
     tw_match found = ballot->tally->results[self->probe];
+    if (ballot->saw) say_found(self, ballot, found);
     return self->invert ? tw_match_negate(found) : found;
 }
 

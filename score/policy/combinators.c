@@ -7,7 +7,7 @@ static tw_match match_all(void *settings, const tw_ballot *ballot)
     const tw_policy_list *children = settings;
     tw_match match = TW_MATCH_YES;
     for (size_t i = 0; i < children->count && match == TW_MATCH_YES; i++)
-        match = tw_policy_match(&children->items[i], ballot);
+        match = tw_policy_match_child(children, i, ballot);
     return match;
 }
 
@@ -34,7 +34,10 @@ static void read_not(void *settings, const tw_policy_block *block)
 
 static tw_match match_not(void *settings, const tw_ballot *ballot)
 {
-    return tw_match_negate(tw_policy_match(settings, ballot));
+    TW_SAW(ballot, "not (");
+    tw_match match = tw_policy_match(settings, ballot);
+    TW_SAW(ballot, ")");
+    return tw_match_negate(match);
 }
 
 const tw_policy_type tw_policy_not = {"not", TW_NAMES("not_sub_policy"), sizeof(tw_policy),

@@ -1,15 +1,35 @@
 /* The policies that ration keeps over time. They alone change when asked, so each has a lock.
  * Threads may ask with slightly older times than one already seen; time never runs back here. */
+#include <inttypes.h>
 #include <pthread.h>
 
 #include "score/policy/policy.h"
 
-enum { MS_PER_SECOND = 1000 };
+enum { MS_PER_SECOND = 1000, RECEIPTS = 16384 };
 /* Leaves room to count in thousandths, which makes refills exact. */
 #define MAX_RATE (INT64_MAX / 4 / MS_PER_SECOND)
 
+/* What a recent trace has paid, in case it is revised. A newer trace may take its place. */
+typedef struct {
+    uint64_t trace_hash, paid;
+} receipt;
+
+typedef struct {
+    receipt *slot, next;
+    uint64_t owed;
+} bill;
+
+static bill bill_for(receipt *receipts, const tw_tally *tally, uint64_t cost)
+{
+    uint64_t hash = tw_str_hash((tw_str){(const char *)&tally->id, sizeof tally->id}, 0);
+    receipt *slot = &receipts[hash % RECEIPTS];
+    uint64_t paid = tally->occasion.is_revision && slot->trace_hash == hash ? slot->paid : 0;
+    return (bill){slot, {hash, TW_MAX(cost, paid)}, cost - TW_MIN(cost, paid)};
+}
+
 typedef struct {
     pthread_mutex_t lock;
+    receipt receipts[RECEIPTS];
     int64_t per_second, burst;
     int64_t spent_thousandths, refilled_ms;
 } bucket;
@@ -33,14 +53,20 @@ static void refill(bucket *self, tw_mono now)
     self->refilled_ms = now.ms;
 }
 
-static tw_match spend(bucket *self, uint64_t cost, tw_mono now)
+static tw_match spend(bucket *self, uint64_t cost, const char *unit, const tw_ballot *ballot)
 {
+    TW_SAW(ballot, "needs room for %" PRIu64 " %s, at %" PRId64 " a second and %" PRId64 " at once",
+           cost, unit, self->per_second, self->burst);
     if (cost > (uint64_t)self->burst) return TW_MATCH_NO;
     pthread_mutex_lock(&self->lock);
-    refill(self, now);
-    int64_t after = self->spent_thousandths + (int64_t)cost * MS_PER_SECOND;
+    refill(self, ballot->now);
+    bill due = bill_for(self->receipts, ballot->tally, cost);
+    int64_t after = self->spent_thousandths + (int64_t)due.owed * MS_PER_SECOND;
     bool fits = after <= self->burst * MS_PER_SECOND;
-    if (fits) self->spent_thousandths = after;
+    if (fits && !ballot->is_trial) {
+        self->spent_thousandths = after;
+        *due.slot = due.next;
+    }
     pthread_mutex_unlock(&self->lock);
     return tw_match_of(fits);
 }
@@ -52,7 +78,7 @@ static void read_span_rate(void *settings, const tw_policy_block *block)
 
 static tw_match spend_spans(void *settings, const tw_ballot *ballot)
 {
-    return spend(settings, ballot->tally->spans, ballot->now);
+    return spend(settings, ballot->tally->spans, "spans", ballot);
 }
 
 const tw_policy_type tw_policy_rate_limiting = {"rate_limiting",
@@ -66,7 +92,7 @@ static void read_byte_rate(void *settings, const tw_policy_block *block)
 
 static tw_match spend_bytes(void *settings, const tw_ballot *ballot)
 {
-    return spend(settings, ballot->tally->bytes, ballot->now);
+    return spend(settings, ballot->tally->bytes, "bytes", ballot);
 }
 
 const tw_policy_type tw_policy_bytes_limiting = {"bytes_limiting",
@@ -80,6 +106,7 @@ typedef struct {
 
 typedef struct {
     pthread_mutex_t lock;
+    receipt receipts[RECEIPTS];
     int64_t total;
     tw_policy_list children;
     share *shares;
@@ -130,11 +157,17 @@ static void read_composite(void *settings, const tw_policy_block *block)
 
 static tw_match spend_share(composite *self, share *one, const tw_ballot *ballot)
 {
-    int64_t second = ballot->now.ms / MS_PER_SECOND, spans = (int64_t)ballot->tally->spans;
+    int64_t second = ballot->now.ms / MS_PER_SECOND;
+    TW_SAW(ballot, "; needs room for %" PRIu64 " spans, at %" PRId64 " a second",
+           ballot->tally->spans, one->allowed);
     pthread_mutex_lock(&self->lock);
     if (second > one->second) *one = (share){one->allowed, 0, second};
-    bool fits = one->spent + spans <= one->allowed;
-    if (fits) one->spent += spans;
+    bill due = bill_for(self->receipts, ballot->tally, ballot->tally->spans);
+    bool fits = one->spent + (int64_t)due.owed <= one->allowed;
+    if (fits && !ballot->is_trial) {
+        one->spent += (int64_t)due.owed;
+        *due.slot = due.next;
+    }
     pthread_mutex_unlock(&self->lock);
     return tw_match_of(fits);
 }
@@ -143,7 +176,7 @@ static tw_match match_composite(void *settings, const tw_ballot *ballot)
 {
     composite *self = settings;
     for (size_t i = 0; i < self->children.count; i++) {
-        tw_match match = tw_policy_match(&self->children.items[i], ballot);
+        tw_match match = tw_policy_match_child(&self->children, i, ballot);
         if (match == TW_MATCH_YES) return spend_share(self, &self->shares[i], ballot);
         if (match == TW_MATCH_ERROR) return match;
     }

@@ -73,6 +73,8 @@ static tw_match match_ottl(void *settings, const tw_ballot *ballot)
 {
     const ottl_policy *self = settings;
     tw_match found = ballot->tally->results[self->probe];
+    TW_SAW(ballot, "%s condition holds%s", found == TW_MATCH_YES ? "a" : "no",
+           found == TW_MATCH_ERROR ? ", and one met an error" : "");
     return found == TW_MATCH_ERROR && !self->errors_count ? TW_MATCH_NO : found;
 }
 

@@ -1,4 +1,5 @@
 /* The block's own keys, and how its policies' answers combine into a vote. */
+#include <inttypes.h>
 #include <stdatomic.h>
 
 #include "core/base/metrics.h"
@@ -34,18 +35,14 @@ static void note_capacity_hints(const tw_policy_block *block)
     }
 }
 
-static void check_strategy(const tw_policy_block *block)
+/* A trace is looked at almost as each of its batches arrives, so that a keep leaves at once. */
+static void read_strategy(const tw_policy_block *block, tw_policies_timing *timing)
 {
-    enum { TRACE_COMPLETE, SPAN_INGEST };
+    enum { TRACE_COMPLETE, SPAN_INGEST, SPAN_INGEST_WAIT_MS = 100 };
     int strategy = TRACE_COMPLETE;
     tw_setting_choice(TW_BLOCK_KEY(block, "sampling_strategy"),
                       TW_NAMES("trace-complete", "span-ingest"), &strategy);
-    if (strategy == SPAN_INGEST)
-        tw_problems_note(
-            block->problems, tw_json_get(block->node, "sampling_strategy"),
-            "%s.sampling_strategy: span-ingest is ignored; traces wait on disk and are decided "
-            "whole, as with trace-complete",
-            block->path);
+    if (strategy == SPAN_INGEST) timing->decision_wait_ms = SPAN_INGEST_WAIT_MS;
 }
 
 static void check_names_differ(const tw_policy_block *block, tw_policy_list list)
@@ -76,7 +73,7 @@ tw_policies *tw_policies_compile(const cJSON *block, tw_problems *problems)
                         &self->timing.wait_after_root_ms);
     tw_setting_bool(TW_BLOCK_KEY(&top, "sample_on_first_match"), &self->stop_at_first_keep);
     tw_setting_int(TW_BLOCK_KEY(&top, max_bytes_key), 0, INT64_MAX, &self->max_trace_bytes);
-    check_strategy(&top);
+    read_strategy(&top, &self->timing);
     note_capacity_hints(&top);
     self->list = tw_policy_read_list(&top, "policies");
     check_names_differ(&top, self->list);
@@ -118,25 +115,65 @@ static tw_votes poll_for(tw_policies *self, const tw_ballot *ballot, tw_vote vot
         const tw_policy *policy = &self->list.items[i];
         if (vote_of(policy) != vote) continue;
         tw_match match = tw_policy_match(policy, ballot);
-        atomic_fetch_add_explicit(&self->counts[i][match], 1, memory_order_relaxed);
+        if (!ballot->is_trial)
+            atomic_fetch_add_explicit(&self->counts[i][match], 1, memory_order_relaxed);
         if (match == TW_MATCH_YES) cast(&votes, ballot->tally->arena, vote, policy->name);
     }
     return votes;
 }
 
-tw_votes tw_tally_vote(tw_policies *policies, tw_tally *tally, const tw_run *run, tw_mono now)
+static bool is_too_large(const tw_policies *self, const tw_tally *tally)
+{
+    return self->max_trace_bytes && tally->bytes > (uint64_t)self->max_trace_bytes;
+}
+
+static tw_votes poll_all(tw_policies *self, const tw_ballot *ballot)
 {
     tw_votes votes = {0};
-    if (!policies) return votes;
-    if (policies->max_trace_bytes && tally->bytes > (uint64_t)policies->max_trace_bytes) {
-        TW_METRIC_ADD(TW_METRIC_POLICY_VOTES, 1, max_bytes_key, "drop");
-        cast(&votes, tally->arena, TW_VOTE_DROP, max_bytes_key);
+    if (is_too_large(self, ballot->tally)) {
+        if (!ballot->is_trial) TW_METRIC_ADD(TW_METRIC_POLICY_VOTES, 1, max_bytes_key, "drop");
+        cast(&votes, ballot->tally->arena, TW_VOTE_DROP, max_bytes_key);
         return votes;
     }
-    tw_ballot ballot = {tally, run, now};
-    votes = poll_for(policies, &ballot, TW_VOTE_DROP, true);
-    if (votes.vote) return votes;
-    return poll_for(policies, &ballot, TW_VOTE_KEEP, policies->stop_at_first_keep);
+    votes = poll_for(self, ballot, TW_VOTE_DROP, true);
+    return votes.vote ? votes : poll_for(self, ballot, TW_VOTE_KEEP, self->stop_at_first_keep);
+}
+
+tw_votes tw_tally_vote(tw_policies *policies, tw_tally *tally, const tw_run *run, tw_mono now)
+{
+    if (!policies) return (tw_votes){0};
+    tw_ballot ballot = {tally, run, now, .is_trial = tally->occasion.is_provisional};
+    tw_votes votes = poll_all(policies, &ballot);
+    if (!ballot.is_trial || votes.vote != TW_VOTE_KEEP) return votes;
+    ballot.is_trial = false;
+    return poll_all(policies, &ballot);
+}
+
+size_t tw_policies_explain(tw_policies *policies, tw_arena *arena, const tw_trace *trace,
+                           const tw_run *run, tw_policy_account **accounts)
+{
+    size_t count = 0;
+    *accounts = NULL;
+    if (!policies) return count;
+    tw_tally *tally = tw_tally_begin(policies, arena, trace->id);
+    tally->seen = TW_NEW(arena, tw_value, policies->probes.count);
+    tw_tally_set_trace(tally, trace, (tw_occasion){.is_revision = true});
+    for (size_t i = 0; i < trace->span_count; i++) tw_tally_add(tally, &trace->spans[i]);
+    if (is_too_large(policies, tally))
+        *TW_PUSH(arena, *accounts, count) = (tw_policy_account){
+            max_bytes_key, TW_VOTE_DROP,
+            .saw = tw_str_format(arena, "%" PRIu64 " bytes of spans, matches above %" PRId64,
+                                 tally->bytes, policies->max_trace_bytes)};
+    for (size_t i = 0; i < policies->list.count; i++) {
+        const tw_policy *policy = &policies->list.items[i];
+        tw_buf saw = {0};
+        tw_match match =
+            tw_policy_match(policy, &(tw_ballot){tally, run, tw_mono_now(), true, &saw});
+        *TW_PUSH(arena, *accounts, count) = (tw_policy_account){
+            policy->name, match == TW_MATCH_YES ? vote_of(policy) : TW_VOTE_NONE,
+            match == TW_MATCH_ERROR, tw_buf_finish(&saw, arena)};
+    }
+    return count;
 }
 
 void tw_policies_flush_metrics(tw_policies *policies)

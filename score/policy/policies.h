@@ -7,7 +7,7 @@
 #include "core/base/clock.h"
 #include "core/base/settings.h"
 #include "core/trace/run.h"
-#include "core/trace/span.h"
+#include "core/trace/trace.h"
 
 typedef struct tw_policies tw_policies;
 typedef struct tw_tally tw_tally;
@@ -34,10 +34,31 @@ tw_tally *tw_tally_begin(const tw_policies *policies, tw_arena *arena, tw_trace_
 /* Each distinct span once. Nothing of `span` is used after the call. */
 void tw_tally_add(tw_tally *tally, const tw_span *span);
 
+/* What a trace's earlier and later looks mean for this vote. A tally starts with neither. */
+typedef struct {
+    bool is_provisional; /* more spans are expected, so nothing is spent or counted unless it keeps
+                          */
+    bool is_revision;    /* limiters charge only for what they have not been paid */
+} tw_occasion;
+
+/* `trace` must last until the vote; of a very large one it may hold only a part. */
+void tw_tally_set_trace(tw_tally *tally, const tw_trace *trace, tw_occasion occasion);
+
 /* True when some policy looks at the run, so the caller should read it before the vote. */
 bool tw_policies_need_run(const tw_policies *policies);
 /* `run` is NULL for a trace that is not an agent run, or when no policy needs it. */
 tw_votes tw_tally_vote(tw_policies *policies, tw_tally *tally, const tw_run *run, tw_mono now);
+
+typedef struct {
+    const char *name;
+    tw_vote vote;
+    bool failed; /* so it cast no vote */
+    tw_str saw;  /* what it found, against its limit; may hold the trace's own text */
+} tw_policy_account;
+
+/* How each top-level policy would vote on `trace` now, in file order. Spends and counts nothing. */
+size_t tw_policies_explain(tw_policies *policies, tw_arena *arena, const tw_trace *trace,
+                           const tw_run *run, tw_policy_account **accounts);
 
 /* Moves the votes counted since the last call into the metrics registry. */
 void tw_policies_flush_metrics(tw_policies *policies);

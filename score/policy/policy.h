@@ -65,6 +65,9 @@ struct tw_tally {
     const tw_probes *probes;
     tw_arena *arena;
     tw_trace_id id;
+    const tw_trace *trace;
+    tw_occasion occasion;
+    tw_value *seen; /* only to explain: for each probe, the value that fitted, or else the first */
     uint64_t spans, bytes, start_ns, end_ns;
     unsigned statuses; /* a bit for each tw_status seen */
     uint32_t flags;    /* of any span */
@@ -81,7 +84,12 @@ typedef struct {
     const tw_tally *tally;
     const tw_run *run;
     tw_mono now;
+    bool is_trial; /* limiters answer without spending */
+    tw_buf *saw;   /* only to explain */
 } tw_ballot;
+
+/* Says what a policy found, when someone asks. */
+#define TW_SAW(ballot, ...) ((ballot)->saw ? tw_buf_format((ballot)->saw, __VA_ARGS__) : (void)0)
 
 /* The block that a type reads: `node` may be NULL, and its keys are already checked. */
 typedef struct {
@@ -131,4 +139,12 @@ tw_policy_list tw_policy_read_list(const tw_policy_block *block, const char *key
 static inline tw_match tw_policy_match(const tw_policy *policy, const tw_ballot *ballot)
 {
     return policy->type->match(policy->settings, ballot);
+}
+
+/* The same for a policy inside another, whose account follows those of the children before it. */
+static inline tw_match tw_policy_match_child(const tw_policy_list *children, size_t index,
+                                             const tw_ballot *ballot)
+{
+    if (index) TW_SAW(ballot, "; ");
+    return tw_policy_match(&children->items[index], ballot);
 }

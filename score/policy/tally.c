@@ -23,6 +23,13 @@ tw_tally *tw_tally_new(const tw_probes *probes, tw_arena *arena, tw_trace_id id)
     return tally;
 }
 
+void tw_tally_set_trace(tw_tally *tally, const tw_trace *trace, tw_occasion occasion)
+{
+    if (!tally) return;
+    tally->trace = trace;
+    tally->occasion = occasion;
+}
+
 static bool is_open(const tw_tally *tally, const tw_probe *probe)
 {
     return tally->results[probe->index] != TW_MATCH_YES;
@@ -39,7 +46,10 @@ static void probe_attributes(tw_tally *tally, tw_attributes attributes)
     for (tw_str key, any_value; tw_attributes_next(&attributes, &key, &any_value);) {
         for (const tw_probe *one = buckets[key.len % TW_PROBE_BUCKETS]; one; one = one->next) {
             if (!is_open(tally, one) || !tw_str_eq(key, one->key)) continue;
-            record(tally, one, one->on_value(one->settings, tw_value_read(any_value)));
+            tw_value value = tw_value_read(any_value);
+            record(tally, one, one->on_value(one->settings, value));
+            if (tally->seen && (!tally->seen[one->index].kind || !is_open(tally, one)))
+                tally->seen[one->index] = value;
             tally->attribute_probes_open -= !is_open(tally, one);
         }
     }

@@ -10,6 +10,9 @@ Test(policy_block, gives_its_waits)
         "{'decision_wait':'1m30s','decision_wait_after_root_received':'500ms','policies':[]}"));
     cr_expect_eq(timing.decision_wait_ms, 90000);
     cr_expect_eq(timing.wait_after_root_ms, 500);
+    timing = tw_policies_get_timing(
+        policy_compile("{'decision_wait':'30s','sampling_strategy':'span-ingest','policies':[]}"));
+    cr_expect_eq(timing.decision_wait_ms, 100);
 }
 
 #define ONE(type, block) BLOCK_OF(POLICY("p", type, block))
@@ -20,8 +23,6 @@ Test(policy_block, each_fault_is_named)
         {"{}", "tail_sampling.policies is required"},
         {"{'policies':[],'decision_wiat':'1s'}", "did you mean \"decision_wait\""},
         {"{'policies':[],'num_traces':5}", "note: tail_sampling.num_traces is ignored"},
-        {"{'policies':[],'sampling_strategy':'span-ingest'}",
-         "note: tail_sampling.sampling_strategy"},
         {BLOCK_OF("3"), "policies[0] must be a policy"},
         {BLOCK_OF("{'name':'p'}"), "policies[0].type is required"},
         {BLOCK_OF("{'name':'p','type':'latancy'}"), "latancy"},
