@@ -1,0 +1,251 @@
+/* One walk over a request notes what changes; only then, and only if anything does, is it copied.
+ */
+#include <inttypes.h>
+#include <math.h>
+#include <otlp.pb-c.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "core/base/utf8.h"
+#include "core/trace/otlp_schema.h"
+#include "core/trace/redact/rules.h"
+
+enum { FIELD_KEY = 1, MAX_PATH_BYTES = 256, MAX_NUMBER_BYTES = 24 };
+/* No card number is smaller. */
+#define MIN_CARD_NUMBER INT64_C(10000000000000)
+
+/* `old` gives way to the header of a field, unless `number` is 0, and then `bytes`. */
+typedef struct {
+    tw_str old;
+    uint32_t number;
+    size_t field_len;
+    tw_str bytes;
+} edit;
+
+typedef struct {
+    tw_redaction redaction;
+    edit *edits; /* in the request's order */
+    size_t edit_count, capacity;
+    size_t growth; /* of the request so far; it wraps when that shrinks */
+    char path[MAX_PATH_BYTES];
+} walk;
+
+/* Where a message is. */
+typedef struct {
+    unsigned depth;
+    size_t path_len; /* of the keys above it, each followed by a dot */
+    tw_str secret_name;
+} place;
+
+static size_t add_edit(walk *self)
+{
+    if (self->edit_count == self->capacity) {
+        self->capacity = 2 * self->capacity + 64;
+        self->edits = tw_realloc(self->edits, self->capacity, sizeof *self->edits);
+    }
+    return self->edit_count++;
+}
+
+static void set_edit(walk *self, size_t index, edit change)
+{
+    self->edits[index] = change;
+    self->growth += change.bytes.len - change.old.len;
+    /* Every field of OTLP that holds bytes has a tag of one byte. */
+    if (change.number) self->growth += tw_wire_field_size(change.field_len) - change.field_len;
+}
+
+static void replace_field(walk *self, const tw_field *field, uint32_t number, tw_str bytes)
+{
+    set_edit(self, add_edit(self), (edit){field->whole, number, bytes.len, bytes});
+}
+
+static void remove_field(walk *self, const tw_field *field)
+{
+    replace_field(self, field, 0, (tw_str){0});
+}
+
+static tw_str text_of(tw_value value, char digits[MAX_NUMBER_BYTES + 1])
+{
+    if (value.kind == TW_VALUE_BOOL) return value.integer ? TW_STR("true") : TW_STR("false");
+    if (value.kind == TW_VALUE_INT)
+        snprintf(digits, MAX_NUMBER_BYTES + 1, "%" PRId64, value.integer);
+    else if (value.kind == TW_VALUE_DOUBLE)
+        snprintf(digits, MAX_NUMBER_BYTES + 1, "%.17g", value.real);
+    else
+        return value.text;
+    return tw_str_of(digits);
+}
+
+/* A number that matches becomes a string. */
+static void redact_number(walk *self, const tw_field *field, place at)
+{
+    tw_value value = tw_value_read(field->whole);
+    bool is_int = value.kind == TW_VALUE_INT;
+    if (!is_int && (value.kind != TW_VALUE_DOUBLE || value.real != trunc(value.real))) return;
+    bool is_small = (is_int ? (double)value.integer : value.real) < (double)MIN_CARD_NUMBER;
+    if (is_small && !self->redaction.redactor->patterns.count && !at.secret_name.len) return;
+    char digits[MAX_NUMBER_BYTES + 1];
+    tw_str text = text_of(value, digits);
+    if (tw_redact_text(&self->redaction, at.secret_name, &text))
+        replace_field(self, field, TW_VALUE_STRING, text);
+}
+
+static size_t length_of(tw_value value, tw_str text)
+{
+    if (value.kind == TW_VALUE_BYTES) return text.len;
+    if (value.kind != TW_VALUE_ARRAY && value.kind != TW_VALUE_KVLIST) return tw_utf8_length(text);
+    size_t count = 0;
+    for (tw_field item; tw_wire_next(&text, &item);) count++;
+    return count;
+}
+
+/* `field` holds an AnyValue. */
+static void replace_value(walk *self, const tw_field *field, const tw_redact_rule *rule)
+{
+    char digits[MAX_NUMBER_BYTES + 1];
+    tw_value value = tw_value_read(field->bytes);
+    tw_str text = text_of(value, digits);
+    tw_str stand_in = tw_redact_stand_in(&self->redaction, rule, text);
+    tw_buf any = {0};
+    if (rule->action == TW_REDACT_LENGTH)
+        tw_wire_put_number(&any, TW_VALUE_INT, TW_WIRE_VARINT, length_of(value, text));
+    else if (stand_in.len)
+        tw_wire_put_bytes(&any, TW_VALUE_STRING, stand_in);
+    replace_field(self, field, field->number, tw_buf_finish(&any, self->redaction.arena));
+}
+
+/* Moves `at` under `key`, and gives the rule that names the key or the whole path to it. */
+static const tw_redact_rule *enter_key(walk *self, place *at, tw_str key)
+{
+    const tw_redactor *redactor = self->redaction.redactor;
+    if (redactor->kinds & TW_SECRET_CREDENTIAL)
+        at->secret_name = tw_secret_is_named(key) ? key : (tw_str){0};
+    if (!redactor->attributes.count) return NULL;
+    const tw_redact_rule *rule = tw_redactor_rule_for(redactor, key);
+    size_t len = at->path_len + key.len;
+    if (!key.len || len >= MAX_PATH_BYTES) {
+        at->path_len = MAX_PATH_BYTES;
+        return rule;
+    }
+    memcpy(self->path + at->path_len, key.ptr, key.len);
+    if (!rule && at->path_len) rule = tw_redactor_rule_for(redactor, (tw_str){self->path, len});
+    self->path[len] = '.';
+    at->path_len = len + 1;
+    return rule;
+}
+
+static void walk_message(walk *self, const tw_schema *schema, tw_str rest, place at,
+                         const tw_redact_rule *rule);
+
+static void walk_child(walk *self, const tw_schema *schema, const tw_field *field, place at)
+{
+    const tw_redact_rule *rule = NULL;
+    if (schema->descriptor == &otlp__key_value__descriptor) {
+        tw_str key = {0}, rest = field->bytes;
+        for (tw_field part; tw_wire_next(&rest, &part);)
+            if (part.number == FIELD_KEY) key = part.bytes;
+        rule = enter_key(self, &at, key);
+    }
+    if (rule && rule->action == TW_REDACT_DELETE) {
+        self->redaction.hidden++;
+        remove_field(self, field);
+        return;
+    }
+    size_t header = add_edit(self), growth = self->growth;
+    at.depth++;
+    walk_message(self, schema, field->bytes, at, rule);
+    if (self->edit_count == header + 1)
+        self->edit_count = header;
+    else
+        set_edit(self, header,
+                 (edit){tw_str_head(field->whole, field->whole.len - field->bytes.len),
+                        field->number, .field_len = field->bytes.len + self->growth - growth});
+}
+
+static void walk_body(walk *self, const tw_schema *any_value, const tw_field *field, place at)
+{
+    const tw_redact_rule *rule = enter_key(self, &at, TW_STR("body"));
+    if (rule)
+        replace_value(self, field, rule);
+    else
+        walk_child(self, any_value, field, at);
+}
+
+/* `rule` is that of the attribute, when the message is one. */
+static void walk_message(walk *self, const tw_schema *schema, tw_str rest, place at,
+                         const tw_redact_rule *rule)
+{
+    if (at.depth > TW_OTLP_MAX_DEPTH) return;
+    bool is_value = schema->descriptor == &otlp__any_value__descriptor;
+    for (tw_field field; tw_wire_next(&rest, &field);) {
+        const tw_schema_field *known =
+            &schema->fields[field.number < TW_SCHEMA_FIELDS ? field.number : 0];
+        tw_str text = field.bytes;
+        if (known->kind != TW_SCHEMA_UNKNOWN && field.type != known->wire_type) continue;
+        switch (known->kind) {
+        case TW_SCHEMA_MESSAGE:
+            if (rule)
+                replace_value(self, &field, rule);
+            else if (schema->descriptor == &otlp__log_record__descriptor
+                     && field.number != TW_FIELD_LOG_ATTRIBUTES)
+                walk_body(self, known->message, &field, at);
+            else
+                walk_child(self, known->message, &field, at);
+            break;
+        case TW_SCHEMA_TEXT:
+        case TW_SCHEMA_BINARY:
+            if (tw_redact_text(&self->redaction, is_value ? at.secret_name : (tw_str){0}, &text))
+                replace_field(self, &field, field.number, text);
+            break;
+        case TW_SCHEMA_NUMBER:
+            if (is_value) redact_number(self, &field, at);
+            break;
+        case TW_SCHEMA_ID:
+        case TW_SCHEMA_UNKNOWN:
+            if (known->kind == TW_SCHEMA_ID && (text.len == 8 || text.len == 16)) break;
+            /* Its form is not known, so a part of it cannot be replaced. */
+            if (tw_redact_text(&self->redaction, (tw_str){0}, &text)) remove_field(self, &field);
+            break;
+        }
+    }
+}
+
+static tw_str apply_edits(const walk *self, tw_str protobuf)
+{
+    tw_buf out = {0};
+    tw_buf_reserve(&out, protobuf.len + self->growth + MAX_NUMBER_BYTES);
+    for (const edit *change = self->edits; change < self->edits + self->edit_count; change++) {
+        size_t unchanged = (size_t)(change->old.ptr - protobuf.ptr);
+        tw_buf_add(&out, tw_str_head(protobuf, unchanged));
+        if (change->number) tw_wire_put_header(&out, change->number, change->field_len);
+        tw_buf_add(&out, change->bytes);
+        protobuf = tw_str_skip(protobuf, unchanged + change->old.len);
+    }
+    tw_buf_add(&out, protobuf);
+    tw_arena_own(self->redaction.arena, out.ptr, free);
+    return tw_buf_str(&out);
+}
+
+tw_str tw_redact_otlp(const tw_redactor *redactor, tw_arena *arena, tw_signal signal,
+                      tw_str protobuf)
+{
+    if (!redactor) return protobuf;
+    tw_arena scratch = {0};
+    walk self = {.redaction = {redactor, .arena = &scratch}};
+    walk_message(&self, tw_schema_of(signal), protobuf, (place){0}, NULL);
+    self.redaction.arena = arena;
+    if (self.edit_count) protobuf = apply_edits(&self, protobuf);
+    tw_redaction_end(&self.redaction);
+    tw_arena_fini(&scratch);
+    free(self.edits);
+    return protobuf;
+}
+
+bool tw_redact_body(const tw_redactor *redactor, tw_arena *arena, tw_otlp_body *body, tw_error *err)
+{
+    tw_str protobuf;
+    if (!tw_otlp_decode(arena, body, &protobuf, err)) return false;
+    *body = (tw_otlp_body){body->signal,
+                           .bytes = tw_redact_otlp(redactor, arena, body->signal, protobuf)};
+    return true;
+}
