@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "core/app/commands.h"
+#include "core/app/eval_operations.h"
 #include "core/app/labelled.h"
 #include "core/app/offline.h"
 #include "core/app/progress.h"
@@ -143,13 +144,18 @@ static bool evaluate(tw_call *call, evaluation *self, const char *train, tw_erro
 int tw_command_eval(tw_call *call)
 {
     const char *train = NULL;
-    bool json = false;
+    bool json = false, operations = false;
     const tw_flag flags[] = {
         {"train", "FILE", "labelled runs of other tasks, which the local judge learns from first",
          .text = &train},
+        {"operations", NULL, "the rows are labelled operations; a plain file shows that by itself",
+         .is_set = &operations},
         {"json", NULL, "print the report as JSON", .is_set = &json},
     };
     tw_call_parse(call, flags, TW_COUNT(flags));
+    if (operations || tw_eval_file_has_operations(call->files.items[0]))
+        return train ? tw_call_fail(&(tw_error){TW_INVALID, "-train is for runs, not operations"})
+                     : tw_eval_operations(call, json);
     if (!tw_call_configure(call, true)) return TW_EXIT_FAILED;
 
     evaluation self = {0};

@@ -5,7 +5,7 @@
 #include "core/base/id_map.h"
 #include "score/judge/mask.h"
 
-enum { NS_PER_MS = 1000000, SCOPE_NAME = 1, SCOPE_VERSION = 2 };
+enum { NS_PER_MS = 1000000 };
 /* What a state's JSON takes at most: for its fixed words, around a value, for a byte of text. */
 enum { FRAME_BYTES = 200, VALUE_BYTES = 32, ESCAPED_BYTES = 6 };
 
@@ -95,10 +95,10 @@ tw_descriptor_context tw_descriptor_of_scope(const tw_descriptor_context *of_res
 {
     tw_descriptor_context context = *of_resource;
     scope = tw_wire_find(scope, TW_FIELD_ENVELOPE).bytes;
-    context.scope_name = tw_wire_find(scope, SCOPE_NAME).bytes;
-    context.scope_version = tw_wire_find(scope, SCOPE_VERSION).bytes;
-    add_part(&context.sum, context.scope_name, SCOPE_NAME);
-    add_part(&context.sum, context.scope_version, SCOPE_VERSION);
+    context.scope_name = tw_wire_find(scope, TW_FIELD_SCOPE_NAME).bytes;
+    context.scope_version = tw_wire_find(scope, TW_FIELD_SCOPE_VERSION).bytes;
+    add_part(&context.sum, context.scope_name, TW_FIELD_SCOPE_NAME);
+    add_part(&context.sum, context.scope_version, TW_FIELD_SCOPE_VERSION);
     return context;
 }
 

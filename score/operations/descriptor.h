@@ -7,6 +7,8 @@
 #include "core/trace/span.h"
 #include "score/operations/options.h"
 
+enum { TW_FIELD_SCOPE_NAME = 1, TW_FIELD_SCOPE_VERSION = 2 };
+
 /* In order of precedence. */
 typedef enum {
     TW_PROTECTED_ERROR,
