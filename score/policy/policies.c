@@ -86,6 +86,11 @@ tw_policies_timing tw_policies_get_timing(const tw_policies *policies)
     return policies ? policies->timing : (tw_policies_timing){0};
 }
 
+void tw_policies_set_measuring(tw_policies *policies, const tw_measure_options *options)
+{
+    if (policies) policies->probes.measuring = *options;
+}
+
 bool tw_policies_need_run(const tw_policies *policies)
 {
     return policies && policies->probes.need_run;
@@ -147,6 +152,47 @@ tw_votes tw_tally_vote(tw_policies *policies, tw_tally *tally, const tw_run *run
     if (!ballot.is_trial || votes.vote != TW_VOTE_KEEP) return votes;
     ballot.is_trial = false;
     return poll_all(policies, &ballot);
+}
+
+static bool is_by_chance(const tw_policy *policy)
+{
+    if (policy->type != &tw_policy_and) return policy->type == &tw_policy_probabilistic;
+    const tw_policy_list *children = policy->settings;
+    for (size_t i = 0; i < children->count; i++)
+        if (is_by_chance(&children->items[i])) return true;
+    return false;
+}
+
+bool tw_policies_keep_by_chance(const tw_policies *policies, tw_names names)
+{
+    size_t by_chance = 0;
+    for (size_t i = 0; policies && i < policies->list.count; i++) {
+        const tw_policy *policy = &policies->list.items[i];
+        if (!is_by_chance(policy)) continue;
+        for (size_t j = 0; j < names.count; j++)
+            by_chance += strcmp(names.items[j], policy->name) == 0;
+    }
+    return by_chance == names.count;
+}
+
+bool tw_policies_learn(const tw_policies *policies)
+{
+    return policies && policies->probes.baselines;
+}
+
+void tw_policies_observe(tw_policies *policies, const tw_measures *taken, tw_wall now)
+{
+    if (tw_policies_learn(policies)) tw_outliers_observe(&policies->probes, taken, now);
+}
+
+void tw_policies_save(tw_policies *policies, tw_state_sink *sink, void *context)
+{
+    if (tw_policies_learn(policies)) tw_baselines_save(policies->probes.baselines, sink, context);
+}
+
+void tw_policies_load(tw_policies *policies, tw_str key, tw_str value)
+{
+    if (tw_policies_learn(policies)) tw_baselines_load(policies->probes.baselines, key, value);
 }
 
 size_t tw_policies_explain(tw_policies *policies, tw_arena *arena, const tw_trace *trace,

@@ -7,7 +7,8 @@
 #include "core/base/clock.h"
 #include "core/base/settings.h"
 #include "core/trace/run.h"
-#include "core/trace/trace.h"
+#include "score/policy/measures.h"
+#include "score/state.h"
 
 typedef struct tw_policies tw_policies;
 typedef struct tw_tally tw_tally;
@@ -28,6 +29,8 @@ typedef struct {
  * when `block` is NULL or has problems. */
 tw_policies *tw_policies_compile(const cJSON *block, tw_problems *problems);
 tw_policies_timing tw_policies_get_timing(const tw_policies *policies);
+/* Before the first vote. */
+void tw_policies_set_measuring(tw_policies *policies, const tw_measure_options *options);
 
 /* NULL, with nothing allocated, when there are no policies. */
 tw_tally *tw_tally_begin(const tw_policies *policies, tw_arena *arena, tw_trace_id id);
@@ -48,6 +51,16 @@ void tw_tally_set_trace(tw_tally *tally, const tw_trace *trace, tw_occasion occa
 bool tw_policies_need_run(const tw_policies *policies);
 /* `run` is NULL for a trace that is not an agent run, or when no policy needs it. */
 tw_votes tw_tally_vote(tw_policies *policies, tw_tally *tally, const tw_run *run, tw_mono now);
+
+/* True when each of these policies keeps only what a `probabilistic` one picks. */
+bool tw_policies_keep_by_chance(const tw_policies *policies, tw_names names);
+
+/* True when some policy compares a trace with earlier ones. Each whole trace is then observed once,
+ * after its vote. What was learnt is saved and loaded like the scorer's state. */
+bool tw_policies_learn(const tw_policies *policies);
+void tw_policies_observe(tw_policies *policies, const tw_measures *taken, tw_wall now);
+void tw_policies_save(tw_policies *policies, tw_state_sink *sink, void *context);
+void tw_policies_load(tw_policies *policies, tw_str key, tw_str value);
 
 typedef struct {
     const char *name;

@@ -19,6 +19,9 @@ static const tw_policy_type *const types[] = {
     &tw_policy_and,
     &tw_policy_not,
     &tw_policy_drop,
+    &tw_policy_cost,
+    &tw_policy_outlier,
+    &tw_policy_tool_failure,
 };
 
 static bool require(const tw_policy_block *block, const char *key, bool may_be_empty)

@@ -6,10 +6,14 @@
 #pragma once
 
 #include "core/trace/regex.h"
+#include "score/policy/baselines.h"
 #include "score/policy/policies.h"
 
 /* Ordered so that the highest result over all spans is the trace's, in whatever order they came. */
 typedef enum { TW_MATCH_NO, TW_MATCH_ERROR, TW_MATCH_YES } tw_match;
+/* For an answer that needs the rest of the trace. Like an error, it voids what contains it; but it
+ * is given only on a provisional look. */
+#define TW_MATCH_TOO_EARLY TW_MATCH_ERROR
 
 static inline tw_match tw_match_of(bool holds)
 {
@@ -56,7 +60,12 @@ typedef struct {
     const tw_probe *by_key_length[TW_PROBE_BUCKETS];
     const tw_probe *on_span;
     bool need_run; /* set by a type that answers from the run */
+    tw_measure_options measuring;
+    tw_baselines *baselines; /* NULL without an outlier policy */
+    unsigned baseline_measures;
 } tw_probes;
+
+void tw_outliers_observe(const tw_probes *probes, const tw_measures *taken, tw_wall now);
 
 /* Returns the probe's index. */
 size_t tw_probes_add(tw_probes *probes, tw_arena *arena, tw_probe probe);
@@ -119,7 +128,8 @@ extern const tw_policy_type tw_policy_always_sample, tw_policy_latency, tw_polic
     tw_policy_span_count, tw_policy_trace_flags, tw_policy_probabilistic,
     tw_policy_numeric_attribute, tw_policy_string_attribute, tw_policy_boolean_attribute,
     tw_policy_trace_state, tw_policy_ottl_condition, tw_policy_rate_limiting,
-    tw_policy_bytes_limiting, tw_policy_composite, tw_policy_and, tw_policy_not, tw_policy_drop;
+    tw_policy_bytes_limiting, tw_policy_composite, tw_policy_and, tw_policy_not, tw_policy_drop,
+    tw_policy_cost, tw_policy_outlier, tw_policy_tool_failure;
 
 typedef struct {
     const char *name;
