@@ -7,6 +7,7 @@ enum { REPEAT_INTERVAL_MS = 60000 };
 static const char *const level_names[] = {"DEBUG", "INFO", "WARN", "ERROR"};
 static tw_log_level lowest_level = TW_LOG_INFO;
 static FILE *log_stream;
+static tw_log_route route;
 
 void tw_log_configure(tw_log_level lowest, FILE *stream)
 {
@@ -35,17 +36,38 @@ cJSON *tw_log_begin(tw_arena *arena, tw_log_level level, const char *message)
     return line;
 }
 
+void tw_log_set_route(tw_log_route new_route)
+{
+    route = new_route;
+}
+
+static tw_str print_line(tw_arena *arena, const cJSON *line)
+{
+    return tw_str_format(arena, "%s\n", tw_json_print(arena, line).ptr);
+}
+
 void tw_log_end(tw_arena *arena, const cJSON *line)
 {
-    FILE *stream = log_stream ? log_stream : stdout;
-    fprintf(stream, "%s\n", tw_json_print(arena, line).ptr);
-    fflush(stream);
+    tw_log_lines(print_line(arena, line));
 }
 
 void tw_log_lines(tw_str lines)
 {
     FILE *stream = log_stream ? log_stream : stdout;
-    if (lines.len && fwrite(lines.ptr, 1, lines.len, stream)) fflush(stream);
+    if (!lines.len) return;
+    if (route.write)
+        route.write(route.context, lines);
+    else if (fwrite(lines.ptr, 1, lines.len, stream))
+        fflush(stream);
+}
+
+static void end_line(tw_arena *arena, tw_log_level level, const cJSON *line)
+{
+    bool is_error = level >= TW_LOG_WARN && tw_json_get(line, "kind");
+    tw_str text = print_line(arena, line);
+    if (is_error && route.take_error) route.take_error(route.context, text);
+    if (tw_log_enabled(level) && !(is_error && route.leaves_errors_out)) tw_log_lines(text);
+    tw_arena_fini(arena);
 }
 
 static void add_fields(tw_arena *arena, cJSON *line, const tw_log_field *fields, size_t count)
@@ -58,12 +80,11 @@ static void add_fields(tw_arena *arena, cJSON *line, const tw_log_field *fields,
 
 void tw_log_write(tw_log_level level, const char *message, const tw_log_field *fields, size_t count)
 {
-    if (!tw_log_enabled(level)) return;
+    if (!tw_log_enabled(level) && level < TW_LOG_WARN) return;
     tw_arena arena = {0};
     cJSON *line = tw_log_begin(&arena, level, message);
     add_fields(&arena, line, fields, count);
-    tw_log_end(&arena, line);
-    tw_arena_fini(&arena);
+    end_line(&arena, level, line);
 }
 
 void tw_log_report(tw_log_level level, const char *component, const char *operation,
@@ -71,15 +92,13 @@ void tw_log_report(tw_log_level level, const char *component, const char *operat
 {
     const char *kind = tw_error_kind_name(err->kind);
     TW_METRIC_ADD(TW_METRIC_ERRORS, 1, component, kind);
-    if (!tw_log_enabled(level)) return;
     tw_arena arena = {0};
     cJSON *line = tw_log_begin(&arena, level, operation);
     add_fields(&arena, line,
                TW_FIELDS(TW_TEXT("kind", kind), TW_TEXT("component", component),
                          TW_TEXT("error", err->message)));
     add_fields(&arena, line, fields, count);
-    tw_log_end(&arena, line);
-    tw_arena_fini(&arena);
+    end_line(&arena, level, line);
 }
 
 uint64_t tw_log_limit_pass(tw_log_limit *limit, tw_mono now)
@@ -91,4 +110,14 @@ uint64_t tw_log_limit_pass(tw_log_limit *limit, tw_mono now)
                                            now.ms + REPEAT_INTERVAL_MS))
         return 0;
     return atomic_exchange(&limit->unlogged, 0);
+}
+
+void tw_log_report_seldom(tw_log_limit *limit, const char *component, const char *operation,
+                          const tw_error *err)
+{
+    uint64_t failures = tw_log_limit_pass(limit, tw_mono_now());
+    if (failures)
+        TW_REPORT(TW_LOG_WARN, component, operation, err, TW_INT("failures", failures));
+    else
+        TW_METRIC_ADD(TW_METRIC_ERRORS, 1, component, tw_error_kind_name(err->kind));
 }

@@ -37,6 +37,20 @@ void tw_log_configure(tw_log_level lowest, FILE *stream);
 bool tw_log_level_parse(const char *name, tw_log_level *level);
 bool tw_log_enabled(tw_log_level level);
 
+/* Takes whole lines, each ending in a newline, on the thread that logs them. */
+typedef void tw_log_writer(void *context, tw_str lines);
+
+/* Where lines go in place of the stream. Errors are the lines from WARN up that have a `kind`. */
+typedef struct {
+    tw_log_writer *write;      /* NULL leaves the stream in use */
+    tw_log_writer *take_error; /* gets every error, whatever the lowest level; may be NULL */
+    bool leaves_errors_out;    /* of the log itself */
+    void *context;
+} tw_log_route;
+
+/* While no other thread logs. A zeroed route is the default. */
+void tw_log_set_route(tw_log_route route);
+
 void tw_log_write(tw_log_level level, const char *message, const tw_log_field *fields,
                   size_t count);
 void tw_log_report(tw_log_level level, const char *component, const char *operation,
@@ -56,3 +70,6 @@ typedef struct {
 
 /* Counts one event. Returns 0 to stay quiet, else the number of events since the last line. */
 uint64_t tw_log_limit_pass(tw_log_limit *limit, tw_mono now);
+/* TW_REPORT at WARN for a failure that repeats: each is counted, and one a minute is logged. */
+void tw_log_report_seldom(tw_log_limit *limit, const char *component, const char *operation,
+                          const tw_error *err);

@@ -8,40 +8,47 @@
 
 enum { MAX_LABEL_BYTES = 128 };
 
-typedef enum { COUNTER, GAUGE, HISTOGRAM } metric_kind;
-
-static const struct instrument {
-    metric_kind kind;
-    const char *name, *unit, *description, *labels[TW_METRIC_MAX_LABELS];
-} instruments[] = {
-#define X(id, kind, name, unit, description, ...) {kind, name, unit, description, {__VA_ARGS__}},
+static const tw_instrument instruments[] = {
+#define X(id, kind, name, unit, description, ...) \
+    {TW_##kind, name, unit, description, {__VA_ARGS__}},
     TW_METRICS(X)
 #undef X
 };
 
-static const double bounds[] = {0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1,
-                                0.25,   0.5,   1,      2.5,   5,    10,    30};
+const double tw_metric_bounds[] = {0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05,
+                                   0.1,    0.25,  0.5,    1,     2.5,  5,     10,
+                                   30,     60,    120,    300,   600,  3600};
 
 typedef struct {
     UT_hash_handle hh;
-    double value; /* a histogram's sum */
-    uint64_t buckets[TW_COUNT(bounds) + 1];
-    char key[]; /* each label value, followed by a NUL */
+    tw_metric_series data; /* its labels point into `key` */
+    char key[];            /* each label value, followed by a NUL */
 } series;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static series *all_series[TW_COUNT(instruments)];
+static series *all_series[TW_METRIC_COUNT];
+
+/* Values that print alike must be one series, or a scraper would see it twice. */
+static tw_str label_value(tw_arena *arena, const char *value)
+{
+    tw_str text = tw_str_of(value);
+    size_t plain = 0;
+    while (plain < text.len && value[plain] >= ' ' && value[plain] <= '~') plain++;
+    return tw_utf8_clip(plain == text.len ? text : tw_utf8_printable(arena, text), MAX_LABEL_BYTES);
+}
 
 static series *find_series(tw_metric metric, const tw_labels *labels, bool bounded)
 {
     char key[TW_METRIC_MAX_LABELS * (MAX_LABEL_BYTES + 1)];
     unsigned len = 0;
+    tw_arena arena = {0};
     for (size_t i = 0; i < TW_METRIC_MAX_LABELS; i++) {
-        tw_str value = tw_utf8_clip(tw_str_of(labels->values[i]), MAX_LABEL_BYTES);
+        tw_str value = label_value(&arena, labels->values[i]);
         if (value.len) memcpy(key + len, value.ptr, value.len);
         len += (unsigned)value.len;
         key[len++] = '\0';
     }
+    tw_arena_fini(&arena);
     unsigned hash = (unsigned)tw_str_hash((tw_str){key, len}, 0);
     series *found;
     HASH_FIND_BYHASHVALUE(hh, all_series[metric], key, len, hash, found);
@@ -50,7 +57,9 @@ static series *find_series(tw_metric metric, const tw_labels *labels, bool bound
         return find_series(metric, &(tw_labels){{"other", "other", "other", "other", "other"}},
                            false);
     found = tw_alloc(1, sizeof *found + len);
-    memcpy(found->key, key, len);
+    const char *label = memcpy(found->key, key, len);
+    for (size_t i = 0; i < TW_METRIC_MAX_LABELS; i++, label += strlen(label) + 1)
+        found->data.labels.values[i] = instruments[metric].labels[i] ? label : "";
     HASH_ADD_KEYPTR_BYHASHVALUE(hh, all_series[metric], found->key, len, hash, found);
     return found;
 }
@@ -58,14 +67,26 @@ static series *find_series(tw_metric metric, const tw_labels *labels, bool bound
 void tw_metric_record(tw_metric metric, double value, tw_labels labels)
 {
     pthread_mutex_lock(&lock);
-    series *one = find_series(metric, &labels, true);
-    one->value = instruments[metric].kind == GAUGE ? value : one->value + value;
-    if (instruments[metric].kind == HISTOGRAM) {
+    tw_metric_series *one = &find_series(metric, &labels, true)->data;
+    one->value = instruments[metric].kind == TW_GAUGE ? value : one->value + value;
+    if (instruments[metric].kind == TW_HISTOGRAM) {
         size_t bucket = 0;
-        while (bucket < TW_COUNT(bounds) && value > bounds[bucket]) bucket++;
+        while (bucket < TW_METRIC_BOUNDS && value > tw_metric_bounds[bucket]) bucket++;
         one->buckets[bucket]++;
     }
     pthread_mutex_unlock(&lock);
+}
+
+/* A series is never freed and its labels never change, so the copy may point to them. */
+tw_metric_reading tw_metric_read(tw_arena *arena, tw_metric metric)
+{
+    tw_metric_reading reading = {.instrument = &instruments[metric]};
+    pthread_mutex_lock(&lock);
+    reading.series = TW_NEW(arena, tw_metric_series, HASH_COUNT(all_series[metric]));
+    for (const series *one = all_series[metric]; one; one = one->hh.next)
+        reading.series[reading.count++] = one->data;
+    pthread_mutex_unlock(&lock);
+    return reading;
 }
 
 static void print_name(tw_buf *out, const char *name)
@@ -73,51 +94,49 @@ static void print_name(tw_buf *out, const char *name)
     for (; *name; name++) tw_buf_byte(out, (char)(*name == '.' ? '_' : *name));
 }
 
-static void print_family(tw_buf *out, const struct instrument *instrument)
+void tw_metric_print_name(tw_buf *out, const tw_instrument *instrument)
 {
     print_name(out, instrument->name);
     /* That processor's dashboards know its metrics without suffixes. */
     if (tw_str_starts(tw_str_of(instrument->name), TW_STR("jevtraces."))) return;
     if (strcmp(instrument->unit, "s") == 0) tw_buf_add(out, TW_STR("_seconds"));
     if (strcmp(instrument->unit, "By") == 0) tw_buf_add(out, TW_STR("_bytes"));
-    if (instrument->kind == COUNTER) tw_buf_add(out, TW_STR("_total"));
+    if (instrument->kind == TW_COUNTER) tw_buf_add(out, TW_STR("_total"));
 }
 
 static void print_label(tw_buf *out, bool *first, const char *name, const char *value)
 {
-    if (!name || !value[0]) return;
+    if (!value[0]) return;
     tw_buf_byte(out, *first ? '{' : ',');
     *first = false;
     print_name(out, name);
     tw_buf_add(out, TW_STR("=\""));
-    tw_arena arena = {0};
-    for (const char *at = tw_utf8_printable(&arena, tw_str_of(value)).ptr; *at; at++) {
+    for (const char *at = value; *at; at++) {
         if (*at == '"' || *at == '\\') tw_buf_byte(out, '\\');
         tw_buf_byte(out, *at);
     }
-    tw_arena_fini(&arena);
     tw_buf_byte(out, '"');
 }
 
-static void print_sample(tw_buf *out, const struct instrument *instrument, const series *one,
+static void print_sample(tw_buf *out, const tw_instrument *instrument, const tw_metric_series *one,
                          const char *suffix, const char *bound, double value)
 {
-    print_family(out, instrument);
+    tw_metric_print_name(out, instrument);
     tw_buf_add(out, tw_str_of(suffix));
     bool first = true;
-    const char *label = one->key;
-    for (size_t i = 0; i < TW_METRIC_MAX_LABELS; i++, label += strlen(label) + 1)
-        print_label(out, &first, instrument->labels[i], label);
+    for (size_t i = 0; i < TW_METRIC_MAX_LABELS; i++)
+        print_label(out, &first, instrument->labels[i], one->labels.values[i]);
     print_label(out, &first, "le", bound);
     tw_buf_format(out, "%s %.15g\n", first ? "" : "}", value);
 }
 
-static void print_histogram(tw_buf *out, const struct instrument *instrument, const series *one)
+static void print_histogram(tw_buf *out, const tw_instrument *instrument,
+                            const tw_metric_series *one)
 {
     uint64_t count = 0;
-    for (size_t i = 0; i < TW_COUNT(one->buckets); i++) {
+    for (size_t i = 0; i < TW_METRIC_BUCKETS; i++) {
         char bound[16] = "+Inf";
-        if (i < TW_COUNT(bounds)) snprintf(bound, sizeof bound, "%g", bounds[i]);
+        if (i < TW_METRIC_BOUNDS) snprintf(bound, sizeof bound, "%g", tw_metric_bounds[i]);
         count += one->buckets[i];
         print_sample(out, instrument, one, "_bucket", bound, (double)count);
     }
@@ -125,24 +144,28 @@ static void print_histogram(tw_buf *out, const struct instrument *instrument, co
     print_sample(out, instrument, one, "_count", "", (double)count);
 }
 
-void tw_metrics_print(tw_buf *out)
+static void print_reading(tw_buf *out, tw_metric_reading reading)
 {
     static const char *const kind_names[] = {"counter", "gauge", "histogram"};
-    pthread_mutex_lock(&lock);
-    for (size_t i = 0; i < TW_COUNT(instruments); i++) {
-        const struct instrument *instrument = &instruments[i];
-        if (!all_series[i]) continue;
-        tw_buf_add(out, TW_STR("# HELP "));
-        print_family(out, instrument);
-        tw_buf_format(out, " %s\n# TYPE ", instrument->description);
-        print_family(out, instrument);
-        tw_buf_format(out, " %s\n", kind_names[instrument->kind]);
-        for (const series *one = all_series[i]; one; one = one->hh.next) {
-            if (instrument->kind == HISTOGRAM)
-                print_histogram(out, instrument, one);
-            else
-                print_sample(out, instrument, one, "", "", one->value);
-        }
+    const tw_instrument *instrument = reading.instrument;
+    if (!reading.count) return;
+    tw_buf_add(out, TW_STR("# HELP "));
+    tw_metric_print_name(out, instrument);
+    tw_buf_format(out, " %s\n# TYPE ", instrument->description);
+    tw_metric_print_name(out, instrument);
+    tw_buf_format(out, " %s\n", kind_names[instrument->kind]);
+    for (const tw_metric_series *one = reading.series; one < reading.series + reading.count;
+         one++) {
+        if (instrument->kind == TW_HISTOGRAM)
+            print_histogram(out, instrument, one);
+        else
+            print_sample(out, instrument, one, "", "", one->value);
     }
-    pthread_mutex_unlock(&lock);
+}
+
+void tw_metrics_print(tw_buf *out)
+{
+    tw_arena arena = {0};
+    for (tw_metric metric = 0; metric < TW_METRIC_COUNT; metric++, tw_arena_fini(&arena))
+        print_reading(out, tw_metric_read(&arena, metric));
 }
