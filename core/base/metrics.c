@@ -64,17 +64,26 @@ static series *find_series(tw_metric metric, const tw_labels *labels, bool bound
     return found;
 }
 
-void tw_metric_record(tw_metric metric, double value, tw_labels labels)
+static void record(tw_metric_series *one, tw_metric_kind kind, double value)
+{
+    one->value = kind == TW_GAUGE ? value : one->value + value;
+    if (kind != TW_HISTOGRAM) return;
+    size_t bucket = 0;
+    while (bucket < TW_METRIC_BOUNDS && value > tw_metric_bounds[bucket]) bucket++;
+    one->buckets[bucket]++;
+}
+
+void tw_metric_observe_all(tw_metric metric, const double *values, size_t count, tw_labels labels)
 {
     pthread_mutex_lock(&lock);
     tw_metric_series *one = &find_series(metric, &labels, true)->data;
-    one->value = instruments[metric].kind == TW_GAUGE ? value : one->value + value;
-    if (instruments[metric].kind == TW_HISTOGRAM) {
-        size_t bucket = 0;
-        while (bucket < TW_METRIC_BOUNDS && value > tw_metric_bounds[bucket]) bucket++;
-        one->buckets[bucket]++;
-    }
+    for (size_t i = 0; i < count; i++) record(one, instruments[metric].kind, values[i]);
     pthread_mutex_unlock(&lock);
+}
+
+void tw_metric_record(tw_metric metric, double value, tw_labels labels)
+{
+    tw_metric_observe_all(metric, &value, 1, labels);
 }
 
 /* A series is never freed and its labels never change, so the copy may point to them. */

@@ -26,6 +26,8 @@ void tw_metric_record(tw_metric metric, double value, tw_labels labels);
     tw_metric_record(metric, (double)(value), (tw_labels){{__VA_ARGS__}})
 #define TW_METRIC_SET TW_METRIC_ADD
 #define TW_METRIC_OBSERVE TW_METRIC_ADD
+/* The same for several values, at the cost of one. */
+void tw_metric_observe_all(tw_metric metric, const double *values, size_t count, tw_labels labels);
 
 /* Histograms measure seconds, from a commit to a whole run. The last bucket has no bound. */
 enum { TW_METRIC_BOUNDS = 20, TW_METRIC_BUCKETS };
