@@ -13,6 +13,7 @@ static void index_record(tw_trace_index *index, const tw_directory *directory, b
     const tw_record_header *header = &directory->header;
     for (size_t i = 0; i < directory->entry_count; i++) {
         const tw_record_entry *entry = &directory->entries[i];
+        if (i + 8 < directory->entry_count) tw_index_prefetch(index, &entry[4].id, &entry[8].id);
         tw_indexed_fragment fragment = {
             header->origin, (uint32_t)(directory->number - header->origin), entry->offset,
             .bytes = entry->bytes & INT32_MAX, .completes = entry->completes & 1};

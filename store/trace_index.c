@@ -56,6 +56,13 @@ tw_indexed_trace *tw_index_find(const tw_trace_index *index, const tw_trace_id *
     return trace_at(index, *link_to(index, id));
 }
 
+void tw_index_prefetch(const tw_trace_index *index, const tw_trace_id *next,
+                       const tw_trace_id *soon)
+{
+    __builtin_prefetch(bucket_of(index, soon));
+    __builtin_prefetch(trace_at(index, *bucket_of(index, next)));
+}
+
 static void grow(tw_trace_index *index)
 {
     free(index->buckets);

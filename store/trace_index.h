@@ -55,6 +55,10 @@ void tw_index_init(tw_trace_index *index, const tw_trace_timing *timing);
 void tw_index_fini(tw_trace_index *index);
 
 tw_indexed_trace *tw_index_find(const tw_trace_index *index, const tw_trace_id *id);
+/* Starts to fetch what looking for `soon` and then `next` will read: the index outgrows any cache.
+ */
+void tw_index_prefetch(const tw_trace_index *index, const tw_trace_id *next,
+                       const tw_trace_id *soon);
 /* Forgets a trace that has no fragments and is not open. */
 void tw_index_remove(tw_trace_index *index, tw_indexed_trace *trace);
 

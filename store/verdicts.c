@@ -79,8 +79,11 @@ static void apply_verdicts(tw_change *change, tw_store *store, tw_txn *txn)
 
 static void index_verdicts(tw_trace_index *index, tw_table table, verdict_list verdicts)
 {
-    for (size_t i = 0; i < verdicts.count; i++)
-        tw_index_schedule(index, tw_index_add_verdict(index, &verdicts.items[i]));
+    for (size_t i = 0; i < verdicts.count; i++) {
+        const tw_verdict *verdict = &verdicts.items[i];
+        if (i + 8 < verdicts.count) tw_index_prefetch(index, &verdict[4].id, &verdict[8].id);
+        tw_index_schedule(index, tw_index_add_verdict(index, verdict));
+    }
     *rows_in(index, table) += verdicts.count;
 }
 

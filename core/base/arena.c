@@ -16,6 +16,7 @@ static const bool separate_blocks = false;
 
 struct tw_arena_block {
     tw_arena_block *previous;
+    size_t size;
     _Alignas(16) char data[];
 };
 
@@ -25,9 +26,19 @@ struct tw_arena_owned {
     void (*release)(void *);
 };
 
+/* Most arenas need only their first block and live for one trace. Threads share one heap, so each
+ * keeps a few such blocks rather than take the heap's lock twice a trace. */
+static _Thread_local struct {
+    tw_arena_block *blocks[8];
+    size_t count;
+} spare;
+
 static char *add_block(tw_arena *arena, size_t size)
 {
-    tw_arena_block *block = tw_realloc(NULL, 1, sizeof *block + size);
+    tw_arena_block *block = size == SMALLEST_BLOCK && spare.count
+                                ? spare.blocks[--spare.count]
+                                : tw_realloc(NULL, 1, sizeof *block + size);
+    block->size = size;
     block->previous = arena->blocks;
     arena->blocks = block;
     arena->bytes += size;
@@ -81,7 +92,11 @@ void tw_arena_fini(tw_arena *arena)
         owned->release(owned->object);
     for (tw_arena_block *block = arena->blocks, *previous; block; block = previous) {
         previous = block->previous;
-        free(block);
+        if (!separate_blocks && block->size == SMALLEST_BLOCK
+            && spare.count < TW_COUNT(spare.blocks))
+            spare.blocks[spare.count++] = block;
+        else
+            free(block);
     }
     *arena = (tw_arena){0};
 }

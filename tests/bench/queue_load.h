@@ -12,13 +12,10 @@ typedef struct {
     tw_str text; /* each message is a seeded cut of it */
     size_t message_bytes;
     int64_t publish_ms;
+    bool no_wait; /* publishers do not wait for each confirmation, only for room in the backlog */
 } queue_load;
-
-typedef struct {
-    bool sync_always; /* the server syncs each message; otherwise it confirms before it writes */
-    bool no_wait;     /* publishers do not wait for each confirmation */
-} jetstream_mode;
 
 /* Each returns messages per second, from the first publish to the last acknowledgement. */
 double queue_on_store(const queue_load *load);
-double queue_on_jetstream(const queue_load *load, jetstream_mode mode);
+/* Without `sync_always`, the server confirms before it writes. */
+double queue_on_jetstream(const queue_load *load, bool sync_always);

@@ -1,5 +1,5 @@
 /* The store is a library, so this load runs in the benchmark's own process, with no network.
- * Each publisher has one message in flight. Like the engine's connections and the JetStream
+ * Like the engine's connections and the JetStream
  * client's goroutines, publishers share one thread for each core. */
 #include <semaphore.h>
 #include <stdatomic.h>
@@ -125,7 +125,7 @@ double queue_on_store(const queue_load *load)
     size_t cores = (size_t)sysconf(_SC_NPROCESSORS_ONLN);
     queue_run self = {.load = load, .publishing = cores};
     tw_error err;
-    sem_init(&self.idle_publishers, 0, QUEUE_PUBLISHERS);
+    sem_init(&self.idle_publishers, 0, load->no_wait ? QUEUE_BACKLOG : QUEUE_PUBLISHERS);
     sem_init(&self.room, 0, QUEUE_BACKLOG);
     sem_init(&self.news, 0, 0);
     bench_clear_store();

@@ -25,7 +25,7 @@ void store_prepare(void)
     clock_ms = tw_mono_now().ms;
     the.options = (tw_store_options){
         mkdtemp((char *)tw_str_copy(&the.arena, TW_STR("/tmp/tailwise-store-XXXXXX")).ptr),
-        (int64_t)(256 * TW_MIB), TW_COMPRESS_AUTO, 24LL * HOUR_MS};
+        (int64_t)(256 * TW_MIB), TW_COMPRESS_AUTO, .kept_max_age_ms = 24LL * HOUR_MS};
     cr_assert(the.options.dir);
     the.timing = (tw_trace_timing){10 * SECOND_MS, 2 * MINUTE_MS, 10 * MINUTE_MS, 10 * MINUTE_MS,
                                    .span_max_age_ms = HOUR_MS};
