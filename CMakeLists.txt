@@ -25,7 +25,7 @@ endif()
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(BASE REQUIRED IMPORTED_TARGET libcjson libzstd libdeflate libcurl libxxhash)
-pkg_check_modules(TRACE REQUIRED IMPORTED_TARGET libprotobuf-c libpcre2-8)
+pkg_check_modules(TRACE REQUIRED IMPORTED_TARGET libprotobuf-c libpcre2-8 nettle)
 pkg_check_modules(STORE REQUIRED IMPORTED_TARGET lmdb)
 pkg_check_modules(NET REQUIRED IMPORTED_TARGET libmicrohttpd libnghttp2 libevent_core
                   libevent_pthreads)

@@ -9,6 +9,7 @@
 #include "cfg/fill.h"
 #include "cfg/headers.h"
 #include "cfg/values.h"
+#include "core/trace/redact/redact.h"
 #include "net/address.h"
 #include "score/operations/sampling.h"
 
@@ -228,12 +229,25 @@ static void settle_exporters(const loader *self)
     for (const cJSON *node = list->child; node; node = node->next, index++) {
         tw_exporter_options *exporter = &pipeline->exporters[index];
         check_exporter_name(self, index, node);
+        if (exporter->path[0] && exporter->endpoint[0])
+            tw_problems_add(self->problems, node,
+                            "exporters[%zu] has both an endpoint and a path; give it one", index);
         if (exporter->headers_env[0])
             tw_headers_read_variable(
                 self->problems, tw_json_get(node, "headers_env"),
                 tw_str_format(self->arena, "exporters[%zu].headers_env", index).ptr,
                 exporter->headers_env, &exporter->headers);
     }
+}
+
+/* Commands use the engine's key if they can read it. The engine itself insists, when it starts. */
+static void compile_redaction(const loader *self)
+{
+    tw_config *config = self->config;
+    tw_pipeline_options *pipeline = &config->pipeline;
+    pipeline->reader.redactor =
+        tw_redactor_compile(config->redact, config->redact_key_env, self->problems);
+    tw_redactor_load_key(pipeline->reader.redactor, pipeline->store.dir, false, &(tw_error){0});
 }
 
 void tw_config_load(tw_config *config, const char *path, tw_problems *problems)
@@ -244,6 +258,7 @@ void tw_config_load(tw_config *config, const char *path, tw_problems *problems)
 
     settle_store_dir(&self);
     check_addresses(&self);
+    compile_redaction(&self);
     compile_policies(&self);
     settle_timing(&self);
     settle_default_judge(&self);

@@ -12,6 +12,8 @@ typedef struct {
     int64_t shutdown_timeout_ms;
     const cJSON *tail_sampling; /* the block that pipeline.policies was compiled from, or NULL */
     const cJSON *jevtraces;     /* the same for pipeline.operations */
+    const cJSON *redact;
+    const char *redact_key_env;
 } tw_config;
 
 /* `path` may be NULL. Everything lives in `problems->arena`. Adds every problem it finds, and still

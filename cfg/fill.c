@@ -148,9 +148,12 @@ static void fill_section(const tw_key *section, tw_key_source in, char *base, bo
 
     for (const tw_key *key = section->members; key->name; key++) {
         bool given = with_variables && fill_from_variable(key, problems, base);
+        const cJSON *other = key->instead ? tw_json_get(in.node, key->instead) : NULL;
+        given = given || (tw_node_is_set(other) && !tw_json_text_is(other, ""));
         if (key->required && !given && (is_map || cJSON_IsNull(in.node))
             && !tw_node_is_set(tw_json_get(in.node, key->name)))
-            tw_problems_add(problems, in.node, "%s.%s is required", in.path, key->name);
+            tw_problems_add(problems, in.node, "%s.%s is required%s%s", in.path, key->name,
+                            key->instead ? ", or else " : "", key->instead ? key->instead : "");
     }
 }
 

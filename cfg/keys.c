@@ -157,7 +157,7 @@ static const tw_key exporter_keys[] = {
     {"name", TW_KEY_NAME, EXPORTER(name), .required = true,
      .doc = "Names the back end in logs, metrics and its stream. Names must differ in more than "
             "letter case and `-` or `_`."},
-    {"endpoint", TW_KEY_URL, EXPORTER(endpoint), .required = true,
+    {"endpoint", TW_KEY_URL, EXPORTER(endpoint), .required = true, .instead = "path",
      .variable = "TAILWISE_EXPORT_ENDPOINT",
      .doc = "The OTLP/HTTP URL for traces, path included."},
     {"headers", TW_KEY_HEADERS, EXPORTER(headers),
@@ -179,8 +179,13 @@ static const tw_key exporter_keys[] = {
      .doc = "Attempts to send a trace before it becomes a dead letter."},
     {"backoff", TW_KEY_BACKOFF, EXPORTER(backoff), "[1s, 5s, 30s]", .zero_is_default = true,
      .doc = "The waits between those attempts."},
-    {UNSUPPORTED("path", "''")},
-    {UNSUPPORTED("send", "kept")},
+    {"path", TW_KEY_PATH, EXPORTER(path),
+     .doc = "Instead of `endpoint`: a directory to write OTLP files to. See "
+            "[archives](archive.md)."},
+    {"rotate_after", TW_KEY_DURATION, EXPORTER(rotate_after_ms), "5m", .min = 1,
+     .doc = "With `path`, the longest that a file stays unfinished."},
+    {"send", TW_KEY_CHOICE, EXPORTER(send), "kept", .choices = TW_NAMES("kept", "all"),
+     .doc = "`all` sends every span as it arrives, whatever its trace's verdict."},
     {0},
 };
 
@@ -227,7 +232,12 @@ static const tw_key top_keys[] = {
      .doc = "The block of the Collector's `jevtraces` processor, as it is, which has a model score "
             "each kind of operation. Variables expand as in `tail_sampling`. See "
             "[jevtraces](jevtraces.md)."},
-    {UNSUPPORTED("redact", "[]")},
+    {"redact", TW_KEY_BLOCK, CONFIG(redact),
+     .doc = "A list of rules that hide values before anything is stored. See "
+            "[redaction](redaction.md)."},
+    {"redact_key_env", TW_KEY_VARIABLE, CONFIG(redact_key_env),
+     .doc = "A variable that holds the key of `action: hash`, so that engines agree. If unset, a "
+            "key is made and kept in `queue.store_dir`."},
     {UNSUPPORTED("budget", "{}")},
     {UNSUPPORTED("prices", "{}")},
     {0},

@@ -44,6 +44,7 @@ typedef struct tw_key {
     double min, max; /* a `max` of 0 is no limit */
     const char *const *choices;
     const char *variable; /* overrides the key; among entries, only in a list's first */
+    const char *instead;  /* a key of the same section that may stand in for a required one */
     bool required;
     bool zero_is_default; /* 0 or an empty list */
     bool unsupported;     /* refused unless it is left at `preset` */

@@ -7,6 +7,7 @@
 #include "core/base/utf8.h"
 #include "core/trace/otlp_schema.h"
 #include "core/trace/trace.h"
+#include "export/files.h"
 #include "export/reply.h"
 
 enum { TIMEOUT_MS = 10000, MAX_REPLY_BYTES = 64 << 10 };
@@ -205,6 +206,9 @@ static void on_reply(void *context, const tw_http_reply *reply)
 
 static bool send_next(delivery *self)
 {
+    for (tw_error err; self->exporter->files && prepare_next(self);)
+        if (!tw_files_append(self->exporter->files, self->http, tw_buf_str(&self->body), &err))
+            handle_failure(self, &err);
     if (!prepare_next(self)) return false;
     tw_http_request request = {.url = self->exporter->endpoint,
                                .headers = self->exporter->headers,

@@ -3,6 +3,8 @@
 
 #include "core/base/clock.h"
 
+typedef enum { TW_SEND_KEPT, TW_SEND_ALL } tw_send;
+
 typedef struct {
     const char *name, *endpoint, *ca_file;
     const char *headers_env;
@@ -10,5 +12,9 @@ typedef struct {
     tw_pairs resource_attributes;
     int64_t queue_size, concurrency, max_deliver;
     tw_backoff backoff;
-    bool built_in; /* the default Phoenix, which nobody asked for and may not exist */
+    int send;         /* a tw_send */
+    const char *path; /* instead of `endpoint` */
+    int64_t rotate_after_ms;
+    struct tw_files *files; /* of `path`, while the pipeline is open */
+    bool built_in;          /* the default Phoenix, which nobody asked for and may not exist */
 } tw_exporter_options;

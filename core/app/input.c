@@ -4,6 +4,7 @@
 
 #include "core/base/file.h"
 #include "core/trace/otlp_json.h"
+#include "core/trace/redact/redact.h"
 
 #define MAX_FILE_BYTES (8192 * TW_MIB)
 
@@ -11,6 +12,7 @@ typedef struct {
     tw_arena *arena;
     tw_input *input;
     tw_trace_set traces;
+    const tw_redactor *redactor;
 } gatherer;
 
 /* By content, since standard input has no name. */
@@ -39,7 +41,8 @@ static bool load(tw_arena *arena, const char *path, tw_str *contents, tw_error *
 
 static bool add_body(gatherer *self, tw_signal signal, tw_str protobuf, tw_error *err)
 {
-    tw_otlp_body body = {.signal = signal, .bytes = protobuf};
+    tw_otlp_body body = {.signal = signal,
+                         .bytes = tw_redact_otlp(self->redactor, self->arena, signal, protobuf)};
     if (!tw_trace_set_add(&self->traces, self->arena, &body, err)) return false;
     *TW_PUSH(self->arena, self->input->bodies, self->input->body_count) = body;
     return true;
@@ -77,6 +80,7 @@ static bool add_json_value(gatherer *self, tw_json_reader *reader, tw_error *err
     tw_input_row *row = TW_PUSH(self->arena, self->input->rows, self->input->row_count);
     row->run = run;
     if (!tw_run_read_json(self->arena, reader, run, &row->extras, err)) return false;
+    tw_redact_run(self->redactor, self->arena, run);
     row->json = (tw_str){start, (size_t)(reader->at - start)};
     return true;
 }
@@ -113,7 +117,7 @@ static bool add_file(gatherer *self, const char *path, tw_error *err)
 bool tw_input_read(tw_arena *arena, tw_names files, const tw_reader_options *options,
                    tw_input *input, tw_error *err)
 {
-    gatherer self = {.arena = arena, .input = input};
+    gatherer self = {.arena = arena, .input = input, .redactor = options->redactor};
     *input = (tw_input){0};
     for (size_t i = 0; i < files.count; i++)
         if (!add_file(&self, files.items[i], err)) return false;

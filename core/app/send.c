@@ -202,6 +202,8 @@ int tw_command_send(tw_call *call)
     self.api = url_of(&call->arena, call->config.net.api_addr);
     self.receiver = url_of(&call->arena, call->config.net.otlp_http_addr);
 
+    /* The engine redacts, with its own key. */
+    call->config.pipeline.reader.redactor = NULL;
     tw_input input;
     tw_error err;
     if (!tw_input_read(&call->arena, call->files, &call->config.pipeline.reader, &input, &err))

@@ -18,7 +18,9 @@ static void log_start(tw_call *call, const tw_engine *engine)
     for (size_t i = 0; i < pipeline->exporter_count; i++) {
         const tw_exporter_options *exporter = &pipeline->exporters[i];
         TW_LOG(TW_LOG_INFO, "exporter configured", TW_TEXT("exporter", exporter->name),
-               TW_SLICE("endpoint", tw_url_for_log(&call->arena, exporter->endpoint)));
+               exporter->files
+                   ? TW_TEXT("path", exporter->path)
+                   : TW_SLICE("endpoint", tw_url_for_log(&call->arena, exporter->endpoint)));
     }
     for (size_t i = 0; i < call->problems.count; i++)
         TW_LOG(TW_LOG_WARN, call->problems.items[i].text, TW_TEXT("component", "config"));

@@ -13,6 +13,8 @@
       "Spans refused for a missing or malformed id", NULL)                                        \
     X(LOGS_RECEIVED, COUNTER, "tailwise.logs.received", "",                                       \
       "Log records, by whether they were joined to a trace or ignored", "tailwise.outcome")       \
+    X(REDACTIONS, COUNTER, "tailwise.redactions", "",                                             \
+      "Values redacted, and texts hidden whole as a search gave up", "tailwise.outcome")          \
     X(TRACES_DISCARDED, COUNTER, "tailwise.traces.discarded", "",                                 \
       "Traces with no LLM span that no policy kept", NULL)                                        \
     X(DECISIONS, COUNTER, "tailwise.decisions", "", "Decided traces, each counted once",          \

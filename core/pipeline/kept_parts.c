@@ -19,10 +19,12 @@ uint64_t tw_kept_part_write(tw_settlement *settlement, tw_arena *scratch, tw_str
     for (size_t i = 0; i < span_count; i++)
         tw_buf_put(&bytes, &summary->trace->spans[i].id, sizeof(uint64_t));
 
-    size_t holds = bundle.len ? pipeline->options->exporter_count : 0;
+    size_t holds = bundle.len ? tw_exporters_count(pipeline, TW_SEND_KEPT) : 0;
     uint64_t part =
         tw_write_kept(&settlement->write, tw_buf_finish(&bytes, scratch), bundle, holds);
-    if (holds) tw_exporters_publish(pipeline, &settlement->write, trace_id, part, bundle.len);
+    if (holds)
+        tw_exporters_publish(pipeline, &settlement->write, TW_SEND_KEPT, trace_id,
+                             (tw_publication){.kept = part, .kept_bytes = bundle.len});
     return part;
 }
 

@@ -6,9 +6,11 @@
 #include "core/base/metrics.h"
 #include "core/base/utf8.h"
 #include "core/pipeline/admin/timeline.h"
+#include "core/pipeline/archive.h"
 #include "core/pipeline/consumer.h"
 #include "core/pipeline/crashes.h"
 #include "core/pipeline/direct.h"
+#include "core/trace/redact/redact.h"
 
 enum { MAX_ID_HEADER_BYTES = 256 };
 
@@ -80,6 +82,7 @@ static bool open_store(tw_pipeline *pipeline, tw_error *err)
     timing.after_root_ms = tw_policies_get_timing(options->policies).wait_after_root_ms;
     pipeline->store = tw_store_open(&options->store, &timing, tw_mono_now, err);
     return pipeline->store && tw_crashes_open(options->store.dir, err)
+           && tw_redactor_load_key(options->reader.redactor, options->store.dir, true, err)
            && tw_store_read_state(pipeline->store, load_state, pipeline->scorer, err);
 }
 
@@ -96,6 +99,7 @@ tw_pipeline *tw_pipeline_open(const tw_pipeline_options *options, tw_scorer *sco
     }
     pipeline->spans_stream = tw_stream_name(pipeline, "spans");
     pipeline->annotator = tw_annotator_open(options->operations);
+    tw_archive_open(pipeline);
     tw_judges_open(pipeline);
     pipeline->timeline = tw_timeline_open(pipeline);
     tw_queue_each_unopened(pipeline->store, warn_of_orphan, NULL);

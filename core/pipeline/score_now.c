@@ -1,8 +1,10 @@
 /* `:score` and readiness: calls that someone is waiting for, so they skip the queue. */
 #include <stdlib.h>
 
+#include "core/pipeline/archive.h"
 #include "core/pipeline/direct.h"
 #include "core/pipeline/settlement.h"
+#include "core/trace/redact/redact.h"
 #include "score/vote.h"
 
 static const tw_error shutting_down = {TW_UNAVAILABLE, "the engine is shutting down"};
@@ -17,6 +19,7 @@ typedef struct {
     tw_run run;
     tw_case subject;
     tw_decision decision;
+    tw_archived archived;
 } scoring;
 
 static scoring *begin_scoring(tw_pipeline *pipeline, tw_outcome_fn *done, void *context)
@@ -34,6 +37,7 @@ static scoring *begin_scoring(tw_pipeline *pipeline, tw_outcome_fn *done, void *
 static void end_scoring(tw_write *write, const tw_error *failure)
 {
     scoring *self = TW_OWNER(write, scoring, settlement.write);
+    if (!failure) tw_archive_remember(self->request.pipeline, self->archived);
     tw_settlement_end(&self->settlement, !failure);
     self->request.outcome.decision = &self->decision;
     tw_request_end(&self->request, failure);
@@ -46,6 +50,11 @@ static void settle(scoring *self)
     tw_settle(
         &self->settlement, &self->arena,
         &(tw_settled){&self->decision, self->started_seconds, self->trace, .run = &self->run});
+    if (self->trace)
+        self->archived =
+            tw_archive_trace(self->request.pipeline, &self->settlement.write, self->trace);
+    else
+        tw_archive_run(self->request.pipeline, &self->settlement.write, &self->run);
     tw_write_submit(&self->settlement.write, end_scoring);
 }
 
@@ -86,7 +95,7 @@ void tw_pipeline_score_run(tw_pipeline *pipeline, tw_str json, tw_outcome_fn *do
     scoring *self = begin_scoring(pipeline, done, context);
     tw_error err;
     if (!self) return;
-    if (!tw_ingest_read_run(&self->arena, json, &self->run, &err)) {
+    if (!tw_ingest_read_run(pipeline, &self->arena, json, &self->run, &err)) {
         end_scoring(&self->settlement.write, &err);
         return;
     }
@@ -100,7 +109,10 @@ static bool read_trace(scoring *self, const tw_otlp_body *body, tw_error *err)
     const tw_pipeline_options *options = self->request.pipeline->options;
     tw_arena *arena = &self->arena;
     tw_trace_set set = {0};
-    if (!tw_trace_set_add(&set, arena, body, err)) return false;
+    tw_otlp_body plain = *body;
+    if (!tw_redact_body(options->reader.redactor, arena, &plain, err)
+        || !tw_trace_set_add(&set, arena, &plain, err))
+        return false;
     if (set.count != 1)
         return tw_fail(err, TW_INVALID,
                        "the request holds spans of %zu traces; send those of exactly one",

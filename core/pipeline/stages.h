@@ -32,6 +32,7 @@ struct tw_pipeline {
     tw_consumer **exporters;
     struct tw_direct *direct;
     struct tw_timeline *timeline;
+    struct tw_archive *archive;
     tw_log_limit discard_lines, read_failure_lines;
 
     pthread_mutex_t lock;
@@ -54,8 +55,9 @@ bool tw_request_begin(tw_request *request, tw_pipeline *pipeline, tw_outcome_fn 
 /* Answers with the request's outcome, or with `failure` if that is not NULL. */
 void tw_request_end(tw_request *request, const tw_error *failure);
 
-/* Reads a run in the API's shape, and gives it a trace id if it has none. */
-TW_MUST_USE bool tw_ingest_read_run(tw_arena *arena, tw_str json, tw_run *run, tw_error *err);
+/* Reads a run in the API's shape, redacts it, and gives it a trace id if it has none. */
+TW_MUST_USE bool tw_ingest_read_run(const tw_pipeline *pipeline, tw_arena *arena, tw_str json,
+                                    tw_run *run, tw_error *err);
 /* The header that names a trace, in a form that is safe to print. */
 tw_pair tw_trace_id_header(tw_arena *arena, tw_str trace_id);
 /* A stream's name under queue.prefix. */
@@ -66,6 +68,7 @@ void tw_assemblers_stop(tw_pipeline *pipeline);
 
 void tw_judges_open(tw_pipeline *pipeline);
 TW_MUST_USE bool tw_exporters_open(tw_pipeline *pipeline, tw_error *err);
-/* Queues one hold on a kept trace for each exporter. */
-void tw_exporters_publish(tw_pipeline *pipeline, tw_write *write, tw_str trace_id, uint64_t kept,
-                          size_t bytes);
+size_t tw_exporters_count(const tw_pipeline *pipeline, tw_send send);
+/* Queues `message`, a payload or a hold on a kept trace, for each exporter with that `send`. */
+void tw_exporters_publish(tw_pipeline *pipeline, tw_write *write, tw_send send, tw_str trace_id,
+                          tw_publication message);

@@ -8,6 +8,7 @@ typedef struct {
     /* agents.attributes: tried on the root span, then its resource. Empty means the default: each
      * dialect's own agent name, then service.name. */
     tw_names agent_attributes;
+    struct tw_redactor *redactor; /* for whoever takes input in; NULL without `redact` rules */
 } tw_reader_options;
 
 /* True for a span whose arrival makes its run complete: it has no parent, is flagged as having a

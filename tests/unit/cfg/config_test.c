@@ -219,7 +219,8 @@ Test(config, each_mistake_is_one_problem_that_names_it)
         {"agents: {models: {a: {}}, attributes: []}", "agents.attributes is empty"},
         {"scorer: {ca_file: /}", "scorer.ca_file: cannot read /"},
         {"exporters: {name: a}", "exporters must be a list"},
-        {"exporters: [{name: a}]", "exporters[0].endpoint is required"},
+        {"exporters: [{name: a}]", "exporters[0].endpoint is required, or else path"},
+        {"exporters: [{name: a, path: out, " BACK_END "}]", "has both an endpoint and a path"},
         {"exporters: [{name: a, endpoint: ''}]", "exporters[0].endpoint must be a URL"},
         {"exporters: [&a {name: a-b, " BACK_END "}, {<<: *a, name: A_B}]", "is taken by"},
         {"exporters: [{name: Dlq, " BACK_END "}]", "the dead-letter stream"},
@@ -229,8 +230,6 @@ Test(config, each_mistake_is_one_problem_that_names_it)
         {"queue: {replicas: 3}", "queue.replicas is not supported by this version"},
         {"queue: {tls: {ca_file: a}}", "queue.tls.ca_file is not supported"},
         {"observability: {error_sinks: []}", "is not supported"},
-        {"redact: [{builtin: email}]", "redact is not supported"},
-        {"exporters: [{name: a, " BACK_END ", send: all}]", "exporters[0].send is not supported"},
     };
     for (size_t i = 0; i < TW_COUNT(cases); i++) {
         tw_config config = tw_load(cases[i][0]);

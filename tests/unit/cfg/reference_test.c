@@ -65,7 +65,11 @@ static cJSON *schema_of_members(const tw_key *section)
     cJSON *properties = tw_json_add_object(ARENA, schema, "properties");
     for (const tw_key *key = section->members; key->name; key++) {
         tw_json_add_node(ARENA, properties, key->name, schema_of(key));
-        if (!key->required) continue;
+        if (key->instead)
+            tw_json_add_node(
+                ARENA, schema, "anyOf",
+                from_yaml(FORMAT("[{required: [%s]}, {required: [%s]}]", key->name, key->instead)));
+        if (!key->required || key->instead) continue;
         if (!required) required = tw_json_add_array(ARENA, schema, "required");
         add_text(required, NULL, key->name);
     }
@@ -133,7 +137,10 @@ static void add_rows(tables *out, const tw_key *section, const char *prefix)
         if (key->variable) tw_buf_format(&out->variables, "| `%s` | `%s` |\n", key->variable, path);
         if (key->type != TW_KEY_SECTION)
             tw_buf_format(&out->keys, "| `%s` | %s | %s | %s%s |\n", path, type_cell(key),
-                          key->required ? "required" : preset, key->doc,
+                          key->instead    ? FORMAT("required, or `%s`", key->instead)
+                          : key->required ? "required"
+                                          : preset,
+                          key->doc,
                           key->zero_is_default ? " Zero or empty means the default." : "");
         if (key->members && key->type != TW_KEY_MAP)
             add_rows(out, key, FORMAT("%s%s.", path, key->type == TW_KEY_LIST ? "[]" : ""));
