@@ -99,6 +99,8 @@ static void compile_policies(const loader *self)
     config->tail_sampling =
         tw_operations_sampling(config->pipeline.operations, block, self->problems);
     config->pipeline.policies = tw_policies_compile(config->tail_sampling, self->problems);
+    config->pipeline.measuring.prices = tw_prices_compile(config->prices, self->problems);
+    tw_policies_set_measuring(config->pipeline.policies, &config->pipeline.measuring);
 }
 
 static void adopt_decision_wait(const loader *self, tw_trace_timing *timing)

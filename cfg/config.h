@@ -14,6 +14,7 @@ typedef struct {
     const cJSON *jevtraces;     /* the same for pipeline.operations */
     const cJSON *redact;
     const char *redact_key_env;
+    const cJSON *prices;
 } tw_config;
 
 /* `path` may be NULL. Everything lives in `problems->arena`. Adds every problem it finds, and still

@@ -189,6 +189,31 @@ static const tw_key exporter_keys[] = {
     {0},
 };
 
+static const tw_key budget_keys[] = {
+    {"share", TW_KEY_REAL, CONFIG(pipeline.budget.share), .min = 1e-6, .max = 1,
+     .doc = "The share of traces that may be kept, such as 0.05. No limit if unset. See "
+            "[budget](budget.md)."},
+    {"bytes_per_second", TW_KEY_SIZE, CONFIG(pipeline.budget.bytes_per_second), .min = 1,
+     .doc = "The span bytes that may be kept each second, on average. No limit if unset."},
+    {"burst_bytes", TW_KEY_SIZE, CONFIG(pipeline.budget.burst_bytes), .min = 1,
+     .doc = "How much of `bytes_per_second` may be saved up and used at once. If unset, ten "
+            "seconds' worth."},
+    {0},
+};
+
+static const tw_key traffic_keys[] = {
+    {"operation_attribute", TW_KEY_TEXT, CONFIG(pipeline.measuring.attribute),
+     .doc = "The root span's attribute that names a trace's operation, for metrics and the "
+            "`outlier` policy. If unset or absent, the span's name does."},
+    {"metrics", TW_KEY_BOOL, CONFIG(pipeline.measuring.metrics), "true",
+     .doc = "Count every trace under its operation, before sampling. See "
+            "[metrics per operation](budget.md#metrics-per-operation)."},
+    {"usage", TW_KEY_BOOL, CONFIG(pipeline.measuring.usage), "false",
+     .doc = "Read models, tokens and costs for those metrics even when no judge, rule, policy "
+            "or `prices` needs them."},
+    {0},
+};
+
 static const tw_key review_keys[] = {
     {"max_age", TW_KEY_DURATION, CONFIG(pipeline.store.kept_max_age_ms), "168h", .min = 1,
      .doc = "How long a kept trace and its verdict stay in the store."},
@@ -238,8 +263,11 @@ static const tw_key top_keys[] = {
     {"redact_key_env", TW_KEY_VARIABLE, CONFIG(redact_key_env),
      .doc = "A variable that holds the key of `action: hash`, so that engines agree. If unset, a "
             "key is made and kept in `queue.store_dir`."},
-    {UNSUPPORTED("budget", "{}")},
-    {UNSUPPORTED("prices", "{}")},
+    {"budget", TW_KEY_SECTION, .members = budget_keys},
+    {"traffic", TW_KEY_SECTION, .members = traffic_keys},
+    {"prices", TW_KEY_BLOCK, CONFIG(prices),
+     .doc = "For each model, `{input, output, cached_input}` in US dollars for a million tokens. "
+            "See [costs](budget.md#prices)."},
     {0},
 };
 // clang-format on

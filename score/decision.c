@@ -12,6 +12,7 @@ static const char *const rule_names[] = {
     [TW_RULE_RANDOM_FLOOR] = "random_floor",
     [TW_RULE_BELOW_THRESHOLD] = "below_threshold",
     [TW_RULE_FALLBACK] = "fallback",
+    [TW_RULE_OVER_BUDGET] = "over_budget",
 };
 
 /* Booleans that appear only when true. */

@@ -14,6 +14,7 @@ typedef enum {
     TW_RULE_RANDOM_FLOOR,
     TW_RULE_BELOW_THRESHOLD,
     TW_RULE_FALLBACK,
+    TW_RULE_OVER_BUDGET,
 } tw_rule;
 
 typedef struct {

@@ -54,9 +54,13 @@ static void start_row(batch *self, slot *place, const tw_input_row *row)
     *place = (slot){.owner = self};
     place->subject = (tw_case){trace_id_of(&place->arena, row), .run = row->run};
     /* Policies look at spans, so a JSON row gets no vote. */
-    if (row->trace)
-        place->subject.votes = tw_trace_vote(self->call->config.pipeline.policies, &place->arena,
-                                             row->trace, row->run);
+    const tw_pipeline_options *options = &self->call->config.pipeline;
+    if (row->trace) {
+        place->subject.votes =
+            tw_trace_vote(options->policies, &place->arena, row->trace, row->run);
+        tw_measures taken = tw_measure(&options->measuring, row->trace, row->run);
+        tw_policies_observe(options->policies, &taken, tw_wall_now());
+    }
     place->decided = tw_scorer_decide(scorer, &place->arena, &place->subject, &place->decision);
     if (place->decided) return;
     if (!self->http) self->http = tw_http_open();
@@ -68,12 +72,19 @@ bool tw_offline_decide(tw_call *call, const tw_input_row *rows, size_t count, tw
                        void *context, tw_error *err)
 {
     batch self = {.call = call, .err = err};
+    /* Files have no pace, so bytes_per_second does not apply. */
+    tw_budget *budget = tw_budget_new(
+        &call->arena, &(tw_budget_options){.share = call->config.pipeline.budget.share},
+        call->config.pipeline.policies);
     size_t workers = (size_t)TW_MAX(call->config.pipeline.workers, 1);
     size_t slot_count = TW_MIN(workers, count) * LOOKAHEAD + 1;
     slot *slots = tw_alloc(slot_count, sizeof *slots);
     for (size_t started = 0, reported = 0; reported < count && !self.failed;) {
         slot *oldest = &slots[reported % slot_count];
         if (reported < started && oldest->decided) {
+            tw_budget_apply(budget,
+                            (tw_budget_case){rows[reported].trace, .run = rows[reported].run},
+                            &oldest->decision, (tw_mono){0});
             each(context, reported++, &oldest->decision);
             tw_arena_fini(&oldest->arena);
         } else if (started < TW_MIN(count, reported + slot_count) && self.in_flight < workers) {

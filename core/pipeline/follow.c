@@ -3,6 +3,7 @@
 
 #include "core/pipeline/assembly.h"
 #include "core/pipeline/kept_parts.h"
+#include "core/pipeline/traffic.h"
 #include "export/annotate.h"
 
 #define MAX_PART_BYTES (8 * TW_MIB)
@@ -52,6 +53,11 @@ bool tw_assembly_follow(tw_assembly *self)
 
     if (self->trace.span_count) {
         const tw_span *marked = span_to_mark(self, first.span_to_mark);
+        uint8_t *flags = &self->verdict.notes[TW_NOTE_FLAGS];
+        if ((*flags & (TW_WAS_COMPLETE | TW_WAS_OBSERVED)) == TW_WAS_COMPLETE) {
+            *flags |= TW_WAS_OBSERVED;
+            tw_traffic_observe_kept(self);
+        }
         tw_buf bundle = {0};
         tw_bundle_encode(&bundle, &self->trace, marked,
                          marked ? attributes_of(self, first.decision_json) : (tw_str){0});
@@ -59,6 +65,7 @@ bool tw_assembly_follow(tw_assembly *self)
         self->verdict.value = tw_kept_part_write(self->settlement, &self->arena, self->trace_id,
                                                  &summary, tw_buf_str(&bundle));
         self->settlement->late_spans += self->trace.span_count;
+        tw_budget_charge(self->settlement->pipeline->budget, bundle.len, tw_mono_now());
         tw_buf_fini(&bundle);
     }
     tw_write_verdict(&self->settlement->write, &self->verdict);

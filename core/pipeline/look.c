@@ -4,6 +4,7 @@
 #include "core/pipeline/assembly.h"
 #include "core/pipeline/consumer.h"
 #include "core/pipeline/dead_letter.h"
+#include "core/pipeline/traffic.h"
 
 typedef struct {
     tw_assembly *assembly;
@@ -116,6 +117,16 @@ static void decide(look *self, tw_votes votes, double started_seconds)
                             .verdict = &assembly->verdict});
 }
 
+static void observe_once(look *self)
+{
+    tw_assembly *assembly = self->assembly;
+    uint8_t *flags = &assembly->verdict.notes[TW_NOTE_FLAGS];
+    if (*flags & TW_WAS_OBSERVED) return;
+    *flags |= TW_WAS_OBSERVED;
+    tw_traffic_observe(assembly->settlement, &assembly->trace,
+                       tw_traffic_wants_runs(self->pipeline) ? read_run(self) : NULL);
+}
+
 static void drop_quietly(tw_assembly *assembly)
 {
     assembly->verdict.kind = TW_VERDICT_DROP;
@@ -149,8 +160,11 @@ bool tw_assembly_look(tw_assembly *assembly)
         return true;
     }
     const tw_run *run = tw_policies_need_run(policies) ? read_run(&self) : NULL;
+    tw_tally_set_trace(tally, &assembly->trace,
+                       (tw_occasion){!self.is_final, .is_revision = *flags & TW_WAS_DECIDED});
     tw_votes votes =
         tw_tally_vote(policies, tally, run, (tw_mono){(int64_t)(started_seconds * 1e3)});
+    if (self.is_final) observe_once(&self);
     if (self.is_final || votes.vote == TW_VOTE_KEEP) decide(&self, votes, started_seconds);
     return true;
 }

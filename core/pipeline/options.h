@@ -3,6 +3,7 @@
 
 #include "core/trace/read/reader.h"
 #include "export/options.h"
+#include "score/budget.h"
 #include "score/operations/options.h"
 #include "score/policy/policies.h"
 #include "store/options.h"
@@ -12,6 +13,8 @@ typedef struct {
     tw_trace_timing timing;
     tw_reader_options reader;
     tw_policies *policies;
+    tw_measure_options measuring;
+    tw_budget_options budget;
     const tw_operations_options *operations; /* NULL without a jevtraces block */
     int64_t assemblers, workers;
 

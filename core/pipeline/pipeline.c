@@ -52,9 +52,11 @@ const char *tw_stream_name(tw_pipeline *pipeline, const char *name)
     return stream;
 }
 
-static void load_state(void *scorer, tw_str key, tw_str value)
+static void load_state(void *context, tw_str key, tw_str value)
 {
-    tw_scorer_load(scorer, key, value);
+    tw_pipeline *pipeline = context;
+    tw_scorer_load(pipeline->scorer, key, value);
+    tw_policies_load(pipeline->options->policies, key, value);
 }
 
 static void warn_of_orphan(void *context, tw_queue *queue)
@@ -83,7 +85,7 @@ static bool open_store(tw_pipeline *pipeline, tw_error *err)
     pipeline->store = tw_store_open(&options->store, &timing, tw_mono_now, err);
     return pipeline->store && tw_crashes_open(options->store.dir, err)
            && tw_redactor_load_key(options->reader.redactor, options->store.dir, true, err)
-           && tw_store_read_state(pipeline->store, load_state, pipeline->scorer, err);
+           && tw_store_read_state(pipeline->store, load_state, pipeline, err);
 }
 
 tw_pipeline *tw_pipeline_open(const tw_pipeline_options *options, tw_scorer *scorer,
@@ -91,6 +93,7 @@ tw_pipeline *tw_pipeline_open(const tw_pipeline_options *options, tw_scorer *sco
 {
     tw_pipeline *pipeline = tw_alloc(1, sizeof *pipeline);
     *pipeline = (tw_pipeline){options, scorer, watcher, .watcher_context = context};
+    pipeline->budget = tw_budget_new(&pipeline->arena, &options->budget, options->policies);
     pthread_mutex_init(&pipeline->lock, NULL);
     pthread_cond_init(&pipeline->drained, NULL);
     if (!open_store(pipeline, err) || !tw_exporters_open(pipeline, err)) {

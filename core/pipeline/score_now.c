@@ -4,6 +4,7 @@
 #include "core/pipeline/archive.h"
 #include "core/pipeline/direct.h"
 #include "core/pipeline/settlement.h"
+#include "core/pipeline/traffic.h"
 #include "core/trace/redact/redact.h"
 #include "score/vote.h"
 
@@ -122,6 +123,8 @@ static bool read_trace(scoring *self, const tw_otlp_body *body, tw_error *err)
         tw_run_read(arena, &options->reader, trace, &self->run, err) ? &self->run : NULL;
     self->subject = (tw_case){tw_str_hex(arena, &trace->id, sizeof trace->id), run,
                               .votes = tw_trace_vote(options->policies, arena, trace, run)};
+    tw_traffic_observe(&self->settlement, trace,
+                       tw_traffic_wants_runs(self->request.pipeline) ? run : NULL);
     return run || options->policies;
 }
 

@@ -6,6 +6,7 @@
 #include "core/pipeline/admin/card.h"
 #include "core/pipeline/direct.h"
 #include "core/pipeline/kept_parts.h"
+#include "core/pipeline/traffic.h"
 #include "export/annotate.h"
 #include "export/rebuild.h"
 #include "store/review.h"
@@ -106,6 +107,10 @@ void tw_settle(tw_settlement *self, tw_arena *scratch, const tw_settled *settled
     decision->revised = verdict.notes[TW_NOTE_FLAGS] & TW_WAS_DECIDED;
     decision->partial = verdict.notes[TW_NOTE_FLAGS] & TW_WAS_PARTIAL;
     decision->trimmed |= settled->in_parts && !isnan(decision->p_keep);
+    if (self->pipeline->budget)
+        tw_budget_apply(self->pipeline->budget,
+                        (tw_budget_case){settled->trace, settled->run, settled->in_parts}, decision,
+                        tw_mono_now());
     decision->exported = decision->keep && self->pipeline->options->exporter_count;
     verdict.kind = decision->keep ? TW_VERDICT_KEEP : TW_VERDICT_DROP;
     verdict.notes[TW_NOTE_FLAGS] |= TW_WAS_DECIDED;
@@ -135,6 +140,7 @@ void tw_settlement_end(tw_settlement *self, bool committed)
     tw_arena *arena = &self->write.arena;
     if (committed) {
         publish_counts(self);
+        tw_traffic_publish(self);
         tw_timeline_add(pipeline->timeline, self->activity);
         tw_log_lines(tw_buf_str(&self->lines));
     }

@@ -9,9 +9,10 @@
 enum { TW_NOTE_FLAGS, TW_NOTE_RULE };
 enum {
     TW_WAS_COMPLETE = 1,
-    TW_WAS_PARTIAL = 2,   /* some of its spans are gone */
-    TW_WAS_DECIDED = 4,   /* so the next decision is a revision */
-    TW_TOP_WAS_MARKED = 8 /* a parentless span has the decision's attributes */
+    TW_WAS_PARTIAL = 2,    /* some of its spans are gone */
+    TW_WAS_DECIDED = 4,    /* so the next decision is a revision */
+    TW_TOP_WAS_MARKED = 8, /* a parentless span has the decision's attributes */
+    TW_WAS_OBSERVED = 16   /* see traffic.h */
 };
 
 typedef struct {
@@ -23,6 +24,7 @@ typedef struct {
     size_t watched_count, late_spans;
     tw_activity activity;
     tw_buf lines;
+    struct tw_traffic *traffic;
 } tw_settlement;
 
 tw_settlement tw_settlement_of(tw_pipeline *pipeline);

@@ -23,6 +23,7 @@ struct tw_pipeline {
     void *watcher_context;
     tw_arena arena;
     tw_store *store;
+    tw_budget *budget;
     tw_annotator *annotator;
     const char *spans_stream; /* the span log, as dead letters name it */
 

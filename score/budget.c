@@ -1,0 +1,199 @@
+/* Each limit is an allowance: credit that keeps spend, and a record of what each rank of keep has
+ * lately asked for. A keep gives way when the ranks above it ask for the whole supply. Otherwise
+ * the lower it stands, the more credit it must leave for a burst of those above. */
+#include "score/budget.h"
+
+#include <math.h>
+#include <pthread.h>
+
+#include "core/base/log.h"
+#include "core/base/metrics.h"
+
+/* Severities from 0 to 1 lie between the first two and the last. */
+enum { RANK_CONTROL, RANK_LEAST_SEVERE, RANK_NEVER_SHED = 1002, RANKS };
+enum { BURST_TRACES = 20, FIRST_TRACES = 3, BURST_SECONDS = 10 };
+/* The supply that demand is compared with spans up to this many bursts. */
+enum { WINDOW_BURSTS = 10 };
+
+typedef struct {
+    const char *key;
+    double rate; /* earned by each decided trace, or each second; 0 is no limit */
+    double burst, credit, supply, demand[RANKS];
+} allowance;
+
+struct tw_budget {
+    const tw_policies *policies;
+    tw_log_limit incident_lines;
+    pthread_mutex_t lock;
+    allowance traces, bytes;
+    int64_t earned_until_ms;
+};
+
+tw_budget *tw_budget_new(tw_arena *arena, const tw_budget_options *options,
+                         const tw_policies *policies)
+{
+    double share = options->share < 1 ? options->share : 0;
+    double rate = (double)options->bytes_per_second;
+    if (share == 0 && rate == 0) return NULL;
+    double burst = options->burst_bytes ? (double)options->burst_bytes : rate * BURST_SECONDS;
+    tw_budget *self = TW_NEW(arena, tw_budget, 1);
+    self->policies = policies;
+    pthread_mutex_init(&self->lock, NULL);
+    self->traces = (allowance){"budget.share", share, BURST_TRACES,
+                               .credit = BURST_TRACES / 2.0 + FIRST_TRACES, .supply = FIRST_TRACES};
+    self->bytes =
+        (allowance){"budget.bytes_per_second", rate, burst, .credit = burst, .supply = burst};
+    self->earned_until_ms = TW_NEVER;
+    return self;
+}
+
+static void earn(allowance *self, double units)
+{
+    self->credit = fmin(self->credit + units * self->rate, self->burst);
+    self->supply += units * self->rate;
+    double window = WINDOW_BURSTS * self->burst;
+    if (self->supply <= window) return;
+    double fading = window / 2 / self->supply;
+    self->supply *= fading;
+    for (size_t rank = 0; rank < RANKS; rank++) self->demand[rank] *= fading;
+}
+
+static void earn_time(tw_budget *self, tw_mono now)
+{
+    if (self->earned_until_ms == TW_NEVER) self->earned_until_ms = now.ms;
+    if (now.ms <= self->earned_until_ms) return;
+    earn(&self->bytes, (double)(now.ms - self->earned_until_ms) / 1e3);
+    self->earned_until_ms = now.ms;
+}
+
+/* Records the demand, and says whether there is room for it. */
+static bool ask(allowance *self, size_t rank, double amount)
+{
+    if (self->rate == 0) return true;
+    self->demand[rank] += amount;
+    double above = 0;
+    for (size_t higher = rank + 1; higher < RANKS; higher++) above += self->demand[higher];
+    double reserve = self->burst / 2 * fmin((above + self->demand[rank]) / self->supply, 1);
+    return above < self->supply && self->credit > reserve;
+}
+
+/* Credit may go below 0, so that no trace is too large ever to fit. */
+static void spend(allowance *self, double amount)
+{
+    if (self->rate > 0) self->credit -= amount;
+}
+
+/* True when what is never shed is over the limit by itself. Its debt is bounded, so that other
+ * keeps resume soon after an incident. */
+static bool overdraw(allowance *self, double amount)
+{
+    if (self->rate == 0) return false;
+    self->demand[RANK_NEVER_SHED] += amount;
+    self->credit = fmax(self->credit - amount, fmin(self->credit, -self->burst));
+    return self->credit < 0 && self->demand[RANK_NEVER_SHED] > self->supply;
+}
+
+static void keep_regardless(tw_budget *self, double traces, double bytes, tw_mono now)
+{
+    pthread_mutex_lock(&self->lock);
+    earn_time(self, now);
+    const char *limit = traces > 0 && overdraw(&self->traces, traces) ? self->traces.key : NULL;
+    if (overdraw(&self->bytes, bytes)) limit = self->bytes.key;
+    pthread_mutex_unlock(&self->lock);
+    if (!limit) return;
+    TW_METRIC_ADD(TW_METRIC_BUDGET_OVERRUNS, 1, limit);
+    uint64_t keeps = tw_log_limit_pass(&self->incident_lines, now);
+    if (!keeps) return;
+    tw_error incident;
+    tw_error_set(
+        &incident, TW_FULL,
+        "incident: errors, keep rules, unfinished runs and late spans alone exceed %s; they are "
+        "still kept, and nothing else is",
+        limit);
+    TW_REPORT(TW_LOG_ERROR, "budget", "keep traces", &incident, TW_INT("overruns", keeps));
+}
+
+/* NULL when it fits, else the limit that it does not. */
+static const char *admit(tw_budget *self, size_t rank, double bytes, tw_mono now)
+{
+    pthread_mutex_lock(&self->lock);
+    earn_time(self, now);
+    const char *limit = ask(&self->traces, rank, 1) ? NULL : self->traces.key;
+    if (!ask(&self->bytes, rank, bytes)) limit = self->bytes.key;
+    if (!limit) {
+        spend(&self->traces, 1);
+        spend(&self->bytes, bytes);
+    }
+    pthread_mutex_unlock(&self->lock);
+    return limit;
+}
+
+typedef struct {
+    size_t bytes;
+    bool has_error;
+} contents;
+
+static contents contents_of_trace(const tw_trace *trace)
+{
+    contents sum = {0};
+    for (size_t i = 0; i < trace->span_count; i++) {
+        sum.bytes += trace->spans[i].bytes.len;
+        sum.has_error |= trace->spans[i].status == TW_STATUS_ERROR;
+    }
+    return sum;
+}
+
+static contents contents_of_run(const tw_run *run)
+{
+    contents sum = {.bytes = run->system_prompt.len + run->question.len + run->final_answer.len};
+    for (size_t i = 0; i < run->turn_count; i++) sum.bytes += run->turns[i].content.len;
+    for (size_t i = 0; i < run->evidence_count; i++) sum.bytes += run->evidence[i].len;
+    for (size_t i = 0; i < run->call_count; i++) {
+        sum.bytes += run->calls[i].args.len + run->calls[i].output.len;
+        sum.has_error |= tw_str_eq_nocase(run->calls[i].status, TW_STR("error"));
+    }
+    return sum;
+}
+
+static size_t rank_of(const tw_budget *self, const tw_decision *decision)
+{
+    if (decision->rule == TW_RULE_KEEP_RULE || decision->rule == TW_RULE_UNFINISHED)
+        return RANK_NEVER_SHED;
+    bool by_policy = decision->rule == TW_RULE_POLICY;
+    if (by_policy ? tw_policies_keep_by_chance(self->policies, decision->policies)
+                  : !decision->flags.count)
+        return RANK_CONTROL;
+    double severity = by_policy ? 1 : fmax(fmin(decision->severity, 1), 0);
+    return RANK_LEAST_SEVERE + (size_t)(severity * (RANK_NEVER_SHED - 1 - RANK_LEAST_SEVERE));
+}
+
+void tw_budget_apply(tw_budget *self, tw_budget_case subject, tw_decision *decision, tw_mono now)
+{
+    if (!self) return;
+    if (!decision->revised && self->traces.rate > 0) {
+        pthread_mutex_lock(&self->lock);
+        earn(&self->traces, 1);
+        pthread_mutex_unlock(&self->lock);
+    }
+    if (!decision->keep) return;
+    contents held = subject.trace ? contents_of_trace(subject.trace) : contents_of_run(subject.run);
+    size_t rank = held.has_error || subject.is_part ? RANK_NEVER_SHED : rank_of(self, decision);
+    if (rank == RANK_NEVER_SHED) {
+        /* All the spans of a part follow as late ones. */
+        keep_regardless(self, 1, subject.is_part ? 0 : (double)held.bytes, now);
+        return;
+    }
+    const char *limit = admit(self, rank, (double)held.bytes, now);
+    if (!limit) return;
+    TW_METRIC_ADD(TW_METRIC_BUDGET_SHED, 1, limit, tw_rule_name(decision->rule));
+    decision->keep = false;
+    decision->rule = TW_RULE_OVER_BUDGET;
+    decision->reason = limit == self->bytes.key
+                           ? TW_STR("It would have been kept, but for budget.bytes_per_second.")
+                           : TW_STR("It would have been kept, but for budget.share.");
+}
+
+void tw_budget_charge(tw_budget *self, size_t bytes, tw_mono now)
+{
+    if (self) keep_regardless(self, 0, (double)bytes, now);
+}
