@@ -8,6 +8,7 @@
 #include "cfg/expand.h"
 #include "cfg/fill.h"
 #include "cfg/headers.h"
+#include "cfg/telemetry.h"
 #include "cfg/values.h"
 #include "core/trace/redact/redact.h"
 #include "net/address.h"
@@ -266,4 +267,5 @@ void tw_config_load(tw_config *config, const char *path, tw_problems *problems)
     settle_default_judge(&self);
     settle_agent_judges(&self);
     settle_exporters(&self);
+    tw_config_settle_telemetry(config, self.root, problems);
 }

@@ -9,6 +9,7 @@ typedef struct {
     tw_net_options net;
     tw_pipeline_options pipeline;
     tw_scorer_options scorer;
+    tw_telemetry_options telemetry;
     int64_t shutdown_timeout_ms;
     const cJSON *tail_sampling; /* the block that pipeline.policies was compiled from, or NULL */
     const cJSON *jevtraces;     /* the same for pipeline.operations */

@@ -9,6 +9,16 @@
 #define KEYS(...) ((const tw_key[]){__VA_ARGS__, {0}})
 
 // clang-format off
+/* The keys of a tw_otlp_peer at `base`. */
+#define PEER_KEYS(base, endpoint_doc)                                                              \
+    {"endpoint", TW_KEY_URL, (base) + offsetof(tw_otlp_peer, endpoint), .doc = (endpoint_doc)},    \
+    {"headers", TW_KEY_HEADERS, (base) + offsetof(tw_otlp_peer, headers),                          \
+     .doc = "Headers for each request, as for an exporter."},                                      \
+    {"headers_env", TW_KEY_VARIABLE, (base) + offsetof(tw_otlp_peer, headers_env),                 \
+     .doc = "A variable of further headers, as for an exporter."},                                 \
+    {"ca_file", TW_KEY_FILE, (base) + offsetof(tw_otlp_peer, ca_file),                             \
+     .doc = "Certificates to trust for the endpoint, as for an exporter."}
+
 static const tw_key server_keys[] = {
     {"addr", TW_KEY_ADDRESS, CONFIG(net.api_addr), "127.0.0.1:8080",
      .variable = "TAILWISE_SERVER_ADDR",
@@ -45,7 +55,10 @@ static const tw_key otlp_keys[] = {
             "long."},
     {"assemblers", TW_KEY_INT, CONFIG(pipeline.assemblers), "4", .min = 1, .max = 1024,
      .doc = "Threads that assemble spans into traces."},
-    {UNSUPPORTED("metrics_passthrough", "{}")},
+    {"metrics_passthrough", TW_KEY_SECTION, .members = KEYS(
+        PEER_KEYS(CONFIG(pipeline.metrics_passthrough),
+                  "The OTLP/HTTP URL, path included, that metrics sent to tailwise go on to, "
+                  "unchanged. If unset, they are refused."))},
     {0},
 };
 
@@ -220,11 +233,33 @@ static const tw_key review_keys[] = {
     {0},
 };
 
+static const tw_key sink_keys[] = {
+    {"kind", TW_KEY_CHOICE, offsetof(tw_sink_options, kind), .required = true,
+     .choices = TW_NAMES("stdout", "file", "otlp"),
+     .doc = "`stdout` and `file` take JSON lines, and `otlp` takes OpenTelemetry log records."},
+    {"path", TW_KEY_PATH, offsetof(tw_sink_options, path),
+     .doc = "For `file`: the file to append to."},
+    PEER_KEYS(offsetof(tw_sink_options, peer),
+              "For `otlp`: the OTLP/HTTP URL for logs, path included."),
+    {0},
+};
+
+static const tw_key metrics_keys[] = {
+    PEER_KEYS(CONFIG(telemetry.metrics),
+              "The OTLP/HTTP URL, path included, that the engine's own metrics are pushed to. "
+              "Off if unset."),
+    {"interval", TW_KEY_DURATION, CONFIG(telemetry.interval_ms), "15s", .min = 1,
+     .doc = "The time between pushes. There is a last one at shutdown."},
+    {"resource_attributes", TW_KEY_PAIRS, CONFIG(telemetry.resource_attributes),
+     .doc = "Attributes added to the resource of those metrics, and of an `otlp` error sink."},
+    {0},
+};
+
 static const tw_key observability_keys[] = {
-    {UNSUPPORTED("error_sinks", "[{kind: stdout}]")},
-    {"metrics", TW_KEY_SECTION, .members = KEYS(
-        {UNSUPPORTED("endpoint", "''")}, {UNSUPPORTED("headers", "{}")},
-        {UNSUPPORTED("headers_env", "''")}, {UNSUPPORTED("interval", "15s")})},
+    {"error_sinks", TW_KEY_LIST, CONFIG(telemetry.sinks), "[{kind: stdout}]", .members = sink_keys,
+     .entry_size = sizeof(tw_sink_options), .count_offset = CONFIG(telemetry.sink_count),
+     .doc = "Where the engine's own errors go. See [telemetry](telemetry.md)."},
+    {"metrics", TW_KEY_SECTION, .members = metrics_keys},
     {UNSUPPORTED("prometheus_addr", "''")},
     {0},
 };

@@ -50,6 +50,7 @@ static tw_partial_success partial_from_json(tw_arena *arena, const cJSON *reply)
 {
     const cJSON *partial = tw_json_get(reply, "partialSuccess");
     const cJSON *rejected = tw_json_get(partial, "rejectedSpans");
+    if (!rejected) rejected = tw_json_get(partial, "rejectedDataPoints");
     tw_partial_success found = {.message =
                                     tw_json_text(arena, tw_json_get(partial, "errorMessage"))};
     if (!tw_json_int(rejected, &found.rejected_spans))

@@ -52,6 +52,8 @@ static tw_tidy run_step(tw_store *store, size_t step, tw_tidy_reason reason, siz
     if (store->options.preserves) return tidy;
     if (steps[step].run(store, &tidy, &err)) {
         if (tidy.shed) TW_METRIC_ADD(TW_METRIC_SHED, tidy.shed, steps[step].kind);
+        if (tidy.expired_letters)
+            TW_METRIC_ADD(TW_METRIC_LETTERS_EXPIRED, tidy.expired_letters, NULL);
         return tidy;
     }
     if (tw_log_limit_pass(&failure_lines, tw_mono_now()))

@@ -79,6 +79,7 @@ typedef struct {
     int64_t wait_ms;     /* a step lowers it to when it next has something to do */
     size_t removed;      /* rows, records or batches */
     size_t shed;         /* traces or messages among those that went before their time */
+    size_t expired_letters;
 } tw_tidy;
 
 /* False when the transaction failed. */

@@ -131,6 +131,7 @@ static void tidy_queue(tw_queue *queue, tw_txn *txn, tw_tidy *tidy, size_t *free
         *freed += message.row.bytes;
         tidy->removed++;
         tidy->shed += sheds;
+        tidy->expired_letters += !sheds;
     }
     tw_arena_fini(&arena);
 }

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "core/base/metrics.h"
 #include "store/blob.h"
 #include "store/lane.h"
 
@@ -52,6 +53,7 @@ static uint64_t append_with(tw_queue *to, tw_txn *txn, tw_message_row row, tw_st
 typedef struct {
     tw_change change;
     tw_queue *queue, *overflow;
+    const char *queue_label;
     bool past_limit;
     tw_message_row row;
     tw_str headers, overflow_headers, packed;
@@ -98,14 +100,23 @@ static void apply_publish(tw_change *change, tw_store *store, tw_txn *txn)
     if (self->row.id.major) tw_message_id_add(self->queue, txn, self->row.id, receipt->sequence);
 }
 
+static void finish_publish(tw_change *change, tw_store *store, bool committed)
+{
+    (void)store;
+    const publish_change *self = (publish_change *)change;
+    if (committed && self->receipt.overflowed)
+        TW_METRIC_ADD(TW_METRIC_DEAD_LETTERS, 1, self->queue_label, "overflow");
+}
+
 const tw_receipt *tw_write_publish(tw_write *write, tw_queue *queue,
                                    const tw_publication *publication)
 {
-    static const tw_change_type type = {.admit = admit_publish, .apply = apply_publish};
+    static const tw_change_type type = {admit_publish, apply_publish, finish_publish};
     publish_change *self = tw_write_add(write, &type, sizeof *self);
     TW_ASSERT(!publication->kept || (!publication->payload.len && !publication->id.len));
     self->queue = queue;
     self->overflow = publication->overflow;
+    self->queue_label = publication->queue_label;
     self->past_limit = publication->past_limit;
     self->headers = encode_headers(&write->arena, publication->headers);
     self->overflow_headers = encode_headers(&write->arena, publication->overflow_headers);

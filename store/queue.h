@@ -44,6 +44,7 @@ typedef struct {
     bool past_limit;
     tw_queue *overflow;
     tw_pairs overflow_headers;
+    const char *queue_label; /* in the count of dead letters, if it overflows */
 } tw_publication;
 
 typedef struct {

@@ -1,5 +1,6 @@
 /* The span log: records are added at one end and removed from the other. */
 #include "core/base/log.h"
+#include "core/base/metrics.h"
 #include "store/internal.h"
 #include "store/span_record.h"
 
@@ -8,7 +9,14 @@
 enum { WORTH_EXPIRING = 4, WORTH_SHEDDING = 16, MAX_FRAGMENTS_PER_STEP = 100000 };
 #define MAX_COPIED_BYTES (16 * TW_MIB)
 
-static void index_record(tw_trace_index *index, const tw_directory *directory, bool schedule)
+static void count_if_late(const tw_indexed_trace *trace, int64_t arrived_ms)
+{
+    if (trace->verdict.kind >= TW_VERDICT_DROP)
+        TW_METRIC_OBSERVE(TW_METRIC_LATE_AGE, ((uint32_t)arrived_ms - trace->decided_ms) / 1e3,
+                          trace->verdict.kind == TW_VERDICT_KEEP ? "keep" : "drop");
+}
+
+static void index_record(tw_trace_index *index, const tw_directory *directory, bool is_new)
 {
     const tw_record_header *header = &directory->header;
     for (size_t i = 0; i < directory->entry_count; i++) {
@@ -19,7 +27,9 @@ static void index_record(tw_trace_index *index, const tw_directory *directory, b
             .bytes = entry->bytes & INT32_MAX, .completes = entry->completes & 1};
         tw_indexed_trace *trace =
             tw_index_add_fragment(index, &entry->id, fragment, header->arrived_ms);
-        if (schedule) tw_index_schedule(index, trace);
+        if (!is_new) continue;
+        tw_index_schedule(index, trace);
+        count_if_late(trace, header->arrived_ms);
     }
 }
 

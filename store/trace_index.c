@@ -149,13 +149,15 @@ void tw_index_move_first(tw_trace_index *index, tw_indexed_trace *trace, uint64_
     link_last(index, trace, number);
 }
 
-tw_indexed_trace *tw_index_add_verdict(tw_trace_index *index, const tw_verdict *verdict)
+tw_indexed_trace *tw_index_add_verdict(tw_trace_index *index, const tw_verdict *verdict,
+                                       int64_t at_ms)
 {
     tw_indexed_trace *trace = find_or_add(index, &verdict->id);
     uint64_t covered = trace->verdict.covers;
     if (trace->verdict.kind == TW_VERDICT_KEEP && verdict->kind != TW_VERDICT_KEEP) return trace;
     index->judging_count -= trace->verdict.kind == TW_VERDICT_JUDGING;
     index->judging_count += verdict->kind == TW_VERDICT_JUDGING;
+    if (trace->verdict.kind != TW_VERDICT_KEEP) trace->decided_ms = (uint32_t)at_ms;
     trace->verdict = *verdict;
     trace->uncovered = false;
     for (const tw_indexed_fragment *fragment = tw_index_fragment(index, trace->first); fragment;

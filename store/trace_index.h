@@ -26,6 +26,7 @@ typedef struct {
     tw_timer timer;
     uint32_t number, next_in_bucket;
     uint32_t first, last; /* its fragments, in the log's order */
+    uint32_t decided_ms;  /* the low bits of when it was first kept, or last dropped */
     bool uncovered;       /* some are newer than its verdict */
     bool claimed, counted_open;
 } tw_indexed_trace;
@@ -80,7 +81,8 @@ tw_indexed_trace *tw_index_add_fragment(tw_trace_index *index, const tw_trace_id
 void tw_index_drop_first(tw_trace_index *index, tw_indexed_trace *trace);
 void tw_index_move_first(tw_trace_index *index, tw_indexed_trace *trace, uint64_t record,
                          uint32_t offset);
-tw_indexed_trace *tw_index_add_verdict(tw_trace_index *index, const tw_verdict *verdict);
+tw_indexed_trace *tw_index_add_verdict(tw_trace_index *index, const tw_verdict *verdict,
+                                       int64_t at_ms);
 
 /* Sets the trace's timer from its state. */
 void tw_index_schedule(tw_trace_index *index, tw_indexed_trace *trace);

@@ -56,7 +56,8 @@ int64_t tw_verdicts_load(tw_store *store, tw_txn *txn)
     for (tw_table table = TW_TABLE_DROPS; table <= TW_TABLE_KEEPS; table++) {
         for (batch found = {0}; next_batch(txn, table, &arena, &found); tw_arena_fini(&arena)) {
             for (size_t i = 0; i < found.verdicts.count; i++)
-                tw_index_add_verdict(&store->index, &found.verdicts.items[i]);
+                tw_index_add_verdict(&store->index, &found.verdicts.items[i],
+                                     found.header.running_ms);
             *rows_in(&store->index, table) += found.verdicts.count;
             latest_ms = TW_MAX(latest_ms, found.header.running_ms);
             store->last_verdict_batch = TW_MAX(store->last_verdict_batch, found.number);
@@ -77,12 +78,13 @@ static void apply_verdicts(tw_change *change, tw_store *store, tw_txn *txn)
     put_batch(store, txn, TW_TABLE_KEEPS, self->keeps);
 }
 
-static void index_verdicts(tw_trace_index *index, tw_table table, verdict_list verdicts)
+static void index_verdicts(tw_trace_index *index, tw_table table, verdict_list verdicts,
+                           int64_t now_ms)
 {
     for (size_t i = 0; i < verdicts.count; i++) {
         const tw_verdict *verdict = &verdicts.items[i];
         if (i + 8 < verdicts.count) tw_index_prefetch(index, &verdict[4].id, &verdict[8].id);
-        tw_index_schedule(index, tw_index_add_verdict(index, verdict));
+        tw_index_schedule(index, tw_index_add_verdict(index, verdict, now_ms));
     }
     *rows_in(index, table) += verdicts.count;
 }
@@ -92,8 +94,8 @@ static void finish_verdicts(tw_change *change, tw_store *store, bool committed)
     const verdicts_change *self = (verdicts_change *)change;
     if (!committed) return;
     pthread_mutex_lock(&store->index.lock);
-    index_verdicts(&store->index, TW_TABLE_DROPS, self->drops);
-    index_verdicts(&store->index, TW_TABLE_KEEPS, self->keeps);
+    index_verdicts(&store->index, TW_TABLE_DROPS, self->drops, tw_running_ms(store));
+    index_verdicts(&store->index, TW_TABLE_KEEPS, self->keeps, tw_running_ms(store));
     tw_index_signal(&store->index);
     pthread_mutex_unlock(&store->index.lock);
 }

@@ -2,11 +2,13 @@
 #pragma once
 
 #include "core/app/command.h"
+#include "export/telemetry/push.h"
 #include "net/server.h"
 
 typedef struct {
     tw_pipeline *pipeline;
     tw_server *server;
+    tw_push *push;
     int64_t shutdown_timeout_ms;
 } tw_engine;
 

@@ -3,6 +3,7 @@
 #include "core/app/commands.h"
 #include "core/app/engine.h"
 #include "core/base/log.h"
+#include "export/telemetry/sinks.h"
 
 static void log_start(tw_call *call, const tw_engine *engine)
 {
@@ -36,7 +37,12 @@ static int serve(tw_call *call)
 
     tw_engine engine;
     tw_error err;
-    if (!tw_engine_start(&engine, call, NULL, NULL, &err)) return tw_call_fail(&err);
+    tw_sinks *sinks = tw_sinks_open(&call->config.telemetry, &err);
+    if (!sinks) return tw_call_fail(&err);
+    if (!tw_engine_start(&engine, call, NULL, NULL, &err)) {
+        tw_sinks_close(sinks);
+        return tw_call_fail(&err);
+    }
     log_start(call, &engine);
 
     int received;
@@ -46,6 +52,7 @@ static int serve(tw_call *call)
     TW_LOG(TW_LOG_INFO, "shutting down", TW_TEXT("signal", strsignal(received)));
     tw_engine_stop(&engine);
     TW_LOG(TW_LOG_INFO, "tailwise stopped", {0});
+    tw_sinks_close(sinks);
     return TW_EXIT_OK;
 }
 

@@ -48,6 +48,8 @@
       "tailwise.policy", "tailwise.decision")                                                      \
     X(LATE_SPANS, COUNTER, "tailwise.spans.late", "",                                              \
       "Spans forwarded after their trace was kept", NULL)                                          \
+    X(LATE_AGE, HISTOGRAM, "tailwise.spans.late.age", "s",                                         \
+      "From a trace's verdict to each request with more of it", "tailwise.decision")               \
     X(SCORER_DURATION, HISTOGRAM, "tailwise.scorer.duration", "s", "Calls to a judge",             \
       "tailwise.agent", "tailwise.model", "error.type")                                            \
     X(SCORER_TOKENS, COUNTER, "tailwise.scorer.tokens", "", "Input tokens a judge reported",       \
@@ -79,10 +81,14 @@
       "Spans a back end refused in a partial success", "tailwise.exporter")                        \
     X(DEAD_LETTERS, COUNTER, "tailwise.dead_letters", "",                                          \
       "Messages moved to a dead-letter stream", "tailwise.queue", "tailwise.reason")               \
+    X(LETTERS_EXPIRED, COUNTER, "tailwise.dead_letters.expired", "",                               \
+      "Dead letters deleted at queue.dlq_max_age", NULL)                                           \
     X(REPLAYS, COUNTER, "tailwise.replays", "", "Dead letters put back in their queue",            \
       "tailwise.queue")                                                                            \
     X(ERRORS, COUNTER, "tailwise.errors", "", "Errors reported in the log", "tailwise.component",  \
       "error.type")                                                                                \
+    X(LOG_DROPPED, COUNTER, "tailwise.log.dropped_lines", "",                                      \
+      "Lines that stdout or an error sink could not take", "tailwise.sink")                        \
     X(QUEUE_DEPTH, GAUGE, "tailwise.queue.depth", "", "Messages waiting in a queue",               \
       "tailwise.queue")                                                                            \
     X(AWAITING_REPLAY, GAUGE, "tailwise.queue.awaiting_replay", "",                                \

@@ -73,6 +73,7 @@ void tw_exporters_publish(tw_pipeline *pipeline, tw_write *write, tw_send send, 
                               {"Tailwise-Dead-Error", "the exporter's queue_size was reached"},
                               {"Tailwise-Deliveries", "0"},
                               {"Tailwise-Exporter", pipeline->options->exporters[i].name}};
+        message.queue_label = tw_consumer_name(pipeline->exporters[i]);
         message.headers = (tw_pairs){&header, 1};
         message.overflow = queues->waiting;
         message.overflow_headers = (tw_pairs){overflow, TW_COUNT(overflow)};

@@ -3,6 +3,7 @@
 
 #include "core/trace/read/reader.h"
 #include "export/options.h"
+#include "export/telemetry/options.h"
 #include "score/budget.h"
 #include "score/operations/options.h"
 #include "score/policy/policies.h"
@@ -24,4 +25,5 @@ typedef struct {
 
     tw_exporter_options *exporters;
     size_t exporter_count;
+    tw_otlp_peer metrics_passthrough;
 } tw_pipeline_options;

@@ -35,6 +35,10 @@ struct tw_pipeline {
     struct tw_timeline *timeline;
     struct tw_archive *archive;
     tw_log_limit discard_lines, read_failure_lines;
+    struct {
+        size_t requests, bytes;
+        tw_log_limit failure_lines;
+    } passing; /* OTLP metrics on their way; for the direct thread */
 
     pthread_mutex_t lock;
     pthread_cond_t drained;

@@ -229,7 +229,10 @@ Test(config, each_mistake_is_one_problem_that_names_it)
          "tail_sampling.policies[0].name uses the variable N, which is not set"},
         {"queue: {replicas: 3}", "queue.replicas is not supported by this version"},
         {"queue: {tls: {ca_file: a}}", "queue.tls.ca_file is not supported"},
-        {"observability: {error_sinks: []}", "is not supported"},
+        {"observability: {error_sinks: [{kind: file}]}", "error_sinks[0].path is required"},
+        {"observability: {error_sinks: [{kind: otlp}]}", "error_sinks[0].endpoint is required"},
+        {"observability: {error_sinks: [{kind: syslog}]}", "one of stdout, file, otlp"},
+        {"observability: {metrics: {" BACK_END ", headers_env: H}}", "names H, which is not set"},
     };
     for (size_t i = 0; i < TW_COUNT(cases); i++) {
         tw_config config = tw_load(cases[i][0]);
