@@ -18,23 +18,23 @@ static const struct {
     const char *name;
     bool grows_at_end;
 } tables[TW_TABLE_COUNT] = {
-    [TW_TABLE_COUNTERS] = {"counters"},
+    [TW_TABLE_COUNTERS] = {"counters", false},
     [TW_TABLE_SPAN_DIRECTORY] = {"span_directory", true},
     [TW_TABLE_SPAN_DATA] = {"span_data", true},
     [TW_TABLE_DROPS] = {"drops", true},
     [TW_TABLE_KEEPS] = {"keeps", true},
-    [TW_TABLE_QUEUES] = {"queues"},
-    [TW_TABLE_MESSAGES] = {"messages"},
+    [TW_TABLE_QUEUES] = {"queues", false},
+    [TW_TABLE_MESSAGES] = {"messages", false},
     [TW_TABLE_PAYLOADS] = {"payloads", true},
-    [TW_TABLE_MESSAGE_IDS] = {"message_ids"},
-    [TW_TABLE_ID_EXPIRIES] = {"id_expiries"},
+    [TW_TABLE_MESSAGE_IDS] = {"message_ids", false},
+    [TW_TABLE_ID_EXPIRIES] = {"id_expiries", false},
     [TW_TABLE_KEPT] = {"kept", true},
-    [TW_TABLE_KEPT_HELD] = {"kept_held"},
+    [TW_TABLE_KEPT_HELD] = {"kept_held", false},
     [TW_TABLE_KEPT_RELEASED] = {"kept_released", true},
-    [TW_TABLE_STATE] = {"state"},
+    [TW_TABLE_STATE] = {"state", false},
     [TW_TABLE_CARDS] = {"cards", true},
-    [TW_TABLE_MARKS] = {"marks"},
-    [TW_TABLE_MARKED_RUNS] = {"marked_runs"},
+    [TW_TABLE_MARKS] = {"marks", false},
+    [TW_TABLE_MARKED_RUNS] = {"marked_runs", false},
     [TW_TABLE_MEMOS] = {"memos", true},
 };
 

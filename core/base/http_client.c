@@ -145,6 +145,7 @@ static void finish_call(tw_http *http, call *self, CURLcode result)
         tw_error_set(&reply.error, result == CURLE_OPERATION_TIMEDOUT ? TW_TIMEOUT : TW_UNAVAILABLE,
                      "%s", self->problem[0] ? self->problem : curl_easy_strerror(result));
     }
+    TW_ASSERT(http->calls);
     DL_DELETE(http->calls, self);
     curl_multi_remove_handle(http->multi, self->easy);
     curl_easy_cleanup(self->easy);

@@ -70,6 +70,7 @@ static void publish(tw_assembly *assembly, tw_queue *queue, tw_pairs more_header
 
 static void queue_for_judge(look *self)
 {
+    TW_ASSERT(self->run);
     tw_assembly *assembly = self->assembly;
     tw_consumer *judge =
         self->pipeline->judges[tw_scorer_route(self->pipeline->scorer, self->run->agent)];

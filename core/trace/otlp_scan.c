@@ -116,10 +116,10 @@ static tw_str trace_of_log(tw_str record, const tw_schema_seen *seen)
                                                                                      : (tw_str){0};
 }
 
-static bool completes_run(const tw_otlp_scope *scope, tw_str bytes, const tw_schema_seen *seen)
+static bool completes_run(tw_str bytes, const tw_schema_seen *seen)
 {
-    tw_span span = {&(tw_group){TW_SIGNAL_SPANS, scope->resource, .scope = scope->scope}, bytes,
-                    bytes, .flags = (uint32_t)seen->values[SPAN_FLAGS]};
+    tw_span span = {.attributes = seen->has_other_attributes ? bytes : (tw_str){0},
+                    .flags = (uint32_t)seen->values[SPAN_FLAGS]};
     tw_str parent = seen->bytes[SPAN_PARENT_ID];
     if (parent.len) memcpy(&span.parent_id, parent.ptr, sizeof span.parent_id);
     return tw_span_completes_run(&span);
@@ -139,8 +139,7 @@ static void add_item(splitter *self, const tw_field *item, const tw_schema_seen 
     tw_otlp_fragment *fragment = fragment_of(self, id);
     tw_otlp_stretch *last = fragment->last;
     const tw_otlp_scope *scope = current_scope(self);
-    if (is_span && !fragment->completes)
-        fragment->completes = completes_run(scope, item->bytes, seen);
+    if (is_span && !fragment->completes) fragment->completes = completes_run(item->bytes, seen);
     if (last && last->scope == scope && last->items.ptr + last->items.len == item->whole.ptr) {
         last->items.len += item->whole.len;
         return;
@@ -162,6 +161,7 @@ static bool scan_item(splitter *self, const tw_schema *schema, const tw_field *i
     seen.bytes[SPAN_TRACE_ID] = seen.bytes[SPAN_ID] = seen.bytes[SPAN_PARENT_ID] = (tw_str){0};
     seen.bytes[LOG_TRACE_ID] = seen.bytes[LOG_EVENT_NAME] = (tw_str){0};
     seen.values[SPAN_FLAGS] = 0;
+    seen.has_other_attributes = false;
     if (!tw_schema_check_at(schema, item->bytes, ITEM, &seen, err)) return false;
     add_item(self, item, &seen);
     return true;

@@ -75,7 +75,8 @@ static inline bool is_plain_attribute(tw_str pair)
     if (tw_wire_take(&value, TW_VALUE_STRING, &text)) return value.len == 0;
     return tw_wire_next(&value, &number) && value.len == 0
            && (number.type == TW_WIRE_VARINT
-                   ? number.number == TW_VALUE_INT || number.number == TW_VALUE_BOOL
+                   ? number.number == TW_VALUE_INT
+                         || (number.number == TW_VALUE_BOOL && !number.value)
                    : number.type == TW_WIRE_FIXED64 && number.number == TW_VALUE_DOUBLE);
 }
 
@@ -104,7 +105,9 @@ bool tw_schema_check_at(const tw_schema *schema, tw_str rest, unsigned depth, tw
             seen->values[field.number] = field.value;
         }
         if (!known->message) continue;
-        if (known->message == key_value && is_plain_attribute(field.bytes))
+        bool is_plain = known->message == key_value && is_plain_attribute(field.bytes);
+        if (seen && known->message == key_value && !is_plain) seen->has_other_attributes = true;
+        if (is_plain)
             skip_plain_attributes(&rest, field.number);
         else if (!tw_schema_check_at(known->message, field.bytes, depth + 1, NULL, err))
             return false;

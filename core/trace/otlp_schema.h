@@ -42,6 +42,7 @@ const tw_schema *tw_schema_of(tw_signal signal);
 typedef struct {
     tw_str bytes[TW_SCHEMA_FIELDS];
     uint64_t values[TW_SCHEMA_FIELDS];
+    bool has_other_attributes; /* than those that hold a string, a number or false */
 } tw_schema_seen;
 
 /* Checks framing, wire types and nesting all the way down, so that later reads cannot fail or

@@ -47,6 +47,7 @@ typedef struct {
     uint64_t duration_ns;
     bool unfinished;      /* its root never came, and its outermost agent span has no answer */
     bool content_missing; /* text was not captured, or was cut by the SDK's attribute limit */
+    bool ended_in_error;  /* its root span failed */
     bool awaits_tools;    /* a lone model call that ends in tool calls: not a missing answer */
 } tw_run;
 

@@ -241,6 +241,8 @@ void tw_reading_take(tw_reading *reading, tw_arena *scratch, const tw_run *run)
         read_repetition(reading, scratch, run);
     }
     reading->values[TW_SIGN_NO_ANSWER] = answer_unknown ? NAN : (double)!answer.len;
+    reading->values[TW_SIGN_ENDED_IN_ERROR] =
+        run->ended_in_error || run->content_missing ? (double)run->ended_in_error : NAN;
     reading->values[TW_SIGN_NO_CALLS] =
         run->awaits_tools ? NAN : (double)(!run->call_count && !run->evidence_count);
     reading->values[TW_SIGN_USER_COMPLAINS] = talk.complaint;

@@ -3,6 +3,8 @@
 const tw_sign_info tw_signs[TW_SIGN_COUNT] = {
     [TW_SIGN_NO_ANSWER] = {"no_answer", TW_EVENT, "no_answer",
                            .before = "the run ended without an answer", .habit_rate = 0.5},
+    [TW_SIGN_ENDED_IN_ERROR] = {"ended_in_error", TW_EVENT, "run_error",
+                                .before = "the run ended in an error", .habit_rate = 0.5},
     [TW_SIGN_LAST_CALL_FAILED] = {"last_call_failed", TW_EVENT, "tool_error",
                                   .before = "the last call, to ", .after = ", failed",
                                   .habit_rate = 0.5},

@@ -3,6 +3,7 @@
 
 typedef enum {
     TW_SIGN_NO_ANSWER,
+    TW_SIGN_ENDED_IN_ERROR,
     TW_SIGN_LAST_CALL_FAILED,
     TW_SIGN_LOOP,
     TW_SIGN_GIVES_UP,

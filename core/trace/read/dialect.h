@@ -89,7 +89,5 @@ extern const tw_str tw_indexed_inputs[], tw_indexed_outputs[], tw_indexed_docume
 #define TW_QUERY_RESULT_EVENT "db.query.result"
 
 #define TW_APP_ROOT_KEY "langfuse.internal.is_app_root"
-/* Whether spans of this instrumentation scope are known to carry TW_APP_ROOT_KEY. */
-bool tw_scope_marks_app_roots(tw_str scope_name);
 /* True for a span name that a framework gives to every agent. */
 bool tw_is_stock_agent_name(tw_str name);

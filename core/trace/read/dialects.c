@@ -236,13 +236,6 @@ tw_step_kind tw_kind_of_name(tw_str span_name)
     return TW_STEP_OTHER;
 }
 
-/* Langfuse's processor also marks the spans of the Vercel AI SDK, its usual companion. */
-bool tw_scope_marks_app_roots(tw_str scope_name)
-{
-    return tw_str_starts(scope_name, TW_STR("langfuse")) || tw_str_is(scope_name, "ai")
-           || tw_str_is(scope_name, "gen_ai");
-}
-
 bool tw_is_stock_agent_name(tw_str name)
 {
     for (size_t i = 0; i < TW_COUNT(stock_agent_names); i++)

@@ -61,8 +61,7 @@ tw_str tw_scope_name(const tw_span *span)
 bool tw_span_completes_run(const tw_span *span)
 {
     if (!span->parent_id || tw_span_has_remote_parent(span)) return true;
-    return tw_scope_marks_app_roots(tw_scope_name(span))
-           && tw_attributes_get(tw_span_attributes(span), TW_STR(TW_APP_ROOT_KEY)).integer;
+    return tw_attributes_get(tw_span_attributes(span), TW_STR(TW_APP_ROOT_KEY)).integer;
 }
 
 bool tw_event_next(tw_str *rest, tw_str *name, tw_attributes *attributes)

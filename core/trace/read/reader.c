@@ -98,7 +98,8 @@ static bool read_dialogue(tw_reading *self)
     tw_read_answer(self);
     const tw_step *root = self->root;
     bool complete = is_complete(&self->outline);
-    bool has_answer = run->final_answer.len || (run->content_missing && !tw_step_failed(root));
+    run->ended_in_error = tw_step_failed(root);
+    bool has_answer = run->final_answer.len || (run->content_missing && !run->ended_in_error);
     bool is_whole = encloses_all(self, root) || (self->head && root->kind == TW_STEP_AGENT);
     run->unfinished = !complete && !(is_whole && has_answer);
     run->awaits_tools = run->awaits_tools && complete;

@@ -12,7 +12,7 @@ typedef struct {
 } tw_reader_options;
 
 /* True for a span whose arrival makes its run complete: it has no parent, is flagged as having a
- * remote one, or carries a dialect's app-root marker. */
+ * remote one, or carries a dialect's app-root marker, which is a boolean attribute. */
 bool tw_span_completes_run(const tw_span *span);
 
 /* The span that takes the decision's attributes: of those whose parent is not in the trace, one

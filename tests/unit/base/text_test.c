@@ -44,6 +44,7 @@ Test(text, a_bad_byte_is_found_wherever_it_is)
 
 Test(text, terminal_controls_become_text)
 {
+    // NOLINTNEXTLINE(misc-misleading-bidirectional): the override is what is being tested
     cr_assert_str_eq(tw_utf8_printable(&arena, TW_STR("a\x1b[2J\n\xE2\x80\xAE"
                                                       "é"))
                          .ptr,

@@ -170,6 +170,9 @@ Test(local, a_run_without_content_is_judged_on_its_shape)
     tw_run run = without_content(4);
     run.calls[3].status = TW_STR("error");
     expect_kept(run, "tool_error", "track");
+    run = without_content(4);
+    run.ended_in_error = true;
+    expect_kept(run, "run_error", "ended in an error");
 }
 
 Test(local, a_call_that_awaits_its_tools_lacks_no_answer)
