@@ -47,7 +47,8 @@ target_link_libraries(otlp_codec PUBLIC PkgConfig::TRACE)
 # One library per folder. Other files in the folder are data that TW_EMBED may build in.
 function(tailwise_layer name folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.c)
-  file(GLOB_RECURSE data CONFIGURE_DEPENDS ${folder}/*.json ${folder}/*.jsonl ${folder}/*.txt)
+  file(GLOB_RECURSE data CONFIGURE_DEPENDS ${folder}/*.json ${folder}/*.jsonl ${folder}/*.txt
+       ${folder}/*.html ${folder}/*.css ${folder}/*.js ${folder}/*.svg ${folder}/*.yaml)
   list(FILTER sources EXCLUDE REGEX "/main\\.c$")
   set_source_files_properties(${sources} PROPERTIES OBJECT_DEPENDS "${data}")
   add_library(${name} STATIC ${sources})

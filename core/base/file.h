@@ -7,8 +7,8 @@
 /* Appends the contents of `path`; "-" is standard input. The error names the path. */
 TW_MUST_USE bool tw_file_read(const char *path, tw_buf *out, tw_error *err);
 
-/* Defines `static tw_str name(void)`, the contents of a .json, .jsonl or .txt file in the same
- * layer. `path` is relative to the repository. */
+/* Defines `static tw_str name(void)`, the contents of a data file in the same layer, of a kind
+ * that CMakeLists.txt lists. `path` is relative to the repository. */
 #define TW_EMBED(name, path)                                                           \
     __asm__(".pushsection .rodata\n" #name "_start: .incbin \"" TW_SOURCE_DIR "/" path \
             "\"\n" #name "_end: .byte 0\n.popsection");                                \
