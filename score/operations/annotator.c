@@ -7,7 +7,8 @@
 
 #define MAX_ANNOTATED_BYTES (3 * TW_OTLP_MAX_BODY_BYTES)
 /* A span's header may grow with it, and tw_buf wants room for the longest varint. */
-enum { HEADER_ROOM = 16, REMEMBERED = 64 };
+enum { HEADER_ROOM = 16 };
+enum { REMEMBERED = 64, CACHE_LINE_BYTES = 64, PREFETCHED_BYTES = 4096 };
 
 /* The annotations are runs of span attribute fields, encoded once. */
 struct tw_annotator {
@@ -143,6 +144,15 @@ static void annotate_span(pass *self, const tw_descriptor_context *context, cons
         memcpy(annotation + annotator->score_offsets[i], &found->scores.of[i], sizeof(double));
 }
 
+/* Hopping from field to field would wait for each cache line in turn. */
+static void prefetch_span(tw_str spans)
+{
+    tw_str span = {0};
+    tw_wire_take(&spans, TW_FIELD_CHILDREN, &span);
+    for (size_t at = 0; at < TW_MIN(span.len, PREFETCHED_BYTES); at += CACHE_LINE_BYTES)
+        __builtin_prefetch(span.ptr + at);
+}
+
 static void annotate_stretch(pass *self, const tw_descriptor_context *context,
                              tw_otlp_stretch *stretch)
 {
@@ -150,7 +160,9 @@ static void annotate_stretch(pass *self, const tw_descriptor_context *context,
     tw_group group = {TW_SIGNAL_SPANS, stretch->scope->resource, stretch->scope->scope,
                       stretch->items};
     tw_str rest = group.items;
-    for (tw_span span; tw_span_next(&group, &rest, &span);) annotate_span(self, context, &span);
+    prefetch_span(rest);
+    for (tw_span span; tw_span_next(&group, &rest, &span); prefetch_span(rest))
+        annotate_span(self, context, &span);
     stretch->items = tw_str_skip(tw_buf_str(&self->out), start);
 }
 

@@ -13,21 +13,19 @@ const struct tw_operation_score tw_operation_scores[] = {
     {"keep", TW_OPERATION_PREFIX "operation.keep_probability"},
 };
 
-static tw_questions make_questions(tw_arena *arena)
+static void add_questions(tw_arena *arena, cJSON *by_id)
 {
     const cJSON *file = tw_json_parse(arena, operation_questions(), NULL);
     tw_str guidance = tw_json_text(arena, tw_json_get(file, "guidance"));
-    tw_questions questions = {TW_NEW(arena, tw_question, TW_OPERATION_SCORES), TW_OPERATION_SCORES};
-    for (size_t i = 0; i < questions.count; i++) {
+    for (size_t i = 0; i < TW_OPERATION_SCORES; i++) {
         const char *id = tw_operation_scores[i].question;
         const cJSON *entry = tw_json_get(file, id);
         tw_str wording = tw_json_text(arena, tw_json_get(entry, "question"));
-        questions.items[i] = tw_question_noul(
+        tw_question question = tw_question_noul(
             arena, id, tw_str_format(arena, "%.*s %.*s", TW_FMT(guidance), TW_FMT(wording)));
-        tw_json_add_node(arena, (cJSON *)questions.items[i].json, "criteria",
+        tw_json_add_node(arena, tw_json_add_node(arena, by_id, id, question.json), "criteria",
                          tw_json_get(entry, "criteria"));
     }
-    return questions;
 }
 
 tw_http_request tw_assessment_request(tw_arena *arena, const tw_operations_options *options,
@@ -36,10 +34,7 @@ tw_http_request tw_assessment_request(tw_arena *arena, const tw_operations_optio
     cJSON *body = tw_json_add_object(arena, NULL, NULL);
     tw_json_add_text(arena, body, "model", tw_str_of(options->model));
     tw_json_add_raw(arena, body, "state", state);
-    cJSON *by_id = tw_json_add_object(arena, body, "questions");
-    tw_questions questions = make_questions(arena);
-    for (size_t i = 0; i < questions.count; i++)
-        tw_json_add_node(arena, by_id, questions.items[i].id, questions.items[i].json);
+    add_questions(arena, tw_json_add_object(arena, body, "questions"));
     return (tw_http_request){.url = options->url,
                              .headers = options->headers,
                              .content_type = "application/json",
@@ -57,7 +52,11 @@ static bool read_scores(tw_arena *arena, const tw_http_reply *reply, tw_assessme
         return tw_fail(&out->error, TW_UNAVAILABLE, "the reply has no answers");
     tw_finding findings[TW_OPERATION_SCORES];
     tw_reply decoded = {.findings = findings};
-    tw_request request = {.questions = make_questions(arena)};
+    tw_question questions[TW_OPERATION_SCORES];
+    for (size_t i = 0; i < TW_OPERATION_SCORES; i++)
+        questions[i] =
+            (tw_question){tw_operation_scores[i].question, TW_QUESTION_NOUL, .required = true};
+    tw_request request = {.questions = {questions, TW_OPERATION_SCORES}};
     if (!tw_system_one.decode(arena, &request, body, &decoded, &out->error)) return false;
     for (size_t i = 0; i < TW_OPERATION_SCORES; i++) {
         const char *id = tw_operation_scores[i].question;

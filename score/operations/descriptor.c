@@ -35,11 +35,13 @@ static bool pick(const tw_allow_list *list, tw_attributes attributes, tw_allowed
     bool has_reserved = false;
     uint64_t present = 0;
     for (tw_str key, any_value; tw_attributes_next(&attributes, &key, &any_value);) {
-        has_reserved |= tw_str_starts(key, TW_STR(TW_OPERATION_PREFIX));
+        if (!key.len) continue;
+        has_reserved |=
+            key.ptr[0] == TW_OPERATION_PREFIX[0] && tw_str_starts(key, TW_STR(TW_OPERATION_PREFIX));
         uint64_t candidates = list->by_length[key.len % TW_COUNT(list->by_length)] & ~present;
         for (; candidates; candidates &= candidates - 1) {
             size_t i = lowest_bit(candidates);
-            if (!tw_str_eq(key, list->keys[i])) continue;
+            if (key.ptr[0] != list->keys[i].ptr[0] || !tw_str_eq(key, list->keys[i])) continue;
             present |= UINT64_C(1) << i;
             values->any_values[i] = any_value;
         }

@@ -5,6 +5,10 @@
 
 #include "core/base/check.h"
 
+/* Most spans look a key up, and each link of a chain is a cache miss: uthash's 10 is too long. */
+#undef HASH_BKT_CAPACITY_THRESH
+#define HASH_BKT_CAPACITY_THRESH 4U
+
 typedef struct tw_lru_entry {
     UT_hash_handle hh;
     struct tw_lru_entry *prev, *next;
