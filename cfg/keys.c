@@ -206,9 +206,11 @@ static const tw_key budget_keys[] = {
     {"share", TW_KEY_REAL, CONFIG(pipeline.budget.share), .min = 1e-6, .max = 1,
      .doc = "The share of traces that may be kept, such as 0.05. No limit if unset. See "
             "[budget](budget.md)."},
-    {"bytes_per_second", TW_KEY_SIZE, CONFIG(pipeline.budget.bytes_per_second), .min = 1,
+    {"bytes_per_second", TW_KEY_SIZE, CONFIG(pipeline.budget.bytes_per_second),
+     .min = 1, .max = 0x1p40,
      .doc = "The span bytes that may be kept each second, on average. No limit if unset."},
-    {"burst_bytes", TW_KEY_SIZE, CONFIG(pipeline.budget.burst_bytes), .min = 1,
+    {"burst_bytes", TW_KEY_SIZE, CONFIG(pipeline.budget.burst_bytes),
+     .min = 1, .max = 0x1p40,
      .doc = "How much of `bytes_per_second` may be saved up and used at once. If unset, ten "
             "seconds' worth."},
     {0},
