@@ -4,7 +4,7 @@
 #include "core/trace/trace.h"
 #include "score/prices.h"
 
-/* The `operations` section, and `prices`. */
+/* The `traffic` section, and `prices`. */
 typedef struct {
     const char *attribute; /* names the operation; NULL or "" for the root span's name */
     bool metrics, usage;
