@@ -8,7 +8,8 @@
 
 typedef struct {
     tw_arena *arena;
-    const tw_test_case *cases;
+    const tw_test_case *current;
+    int64_t repeats; /* of the current case, so far */
     bool as_json;
     size_t failed;
     tw_names matched_policies, fired_rules;
@@ -99,7 +100,11 @@ static void check_case(void *context, size_t row, const tw_decision *decision)
         [TW_EXPECT_ANY] = "", [TW_EXPECT_KEEP] = "keep", [TW_EXPECT_DROP] = "drop"};
     report *self = context;
     tw_arena *arena = self->arena;
-    const tw_expectation *expect = &self->cases[row].expect;
+    (void)row;
+    if (++self->repeats < self->current->repeat) return;
+    self->repeats = 0;
+    const tw_test_case *item = self->current++;
+    const tw_expectation *expect = &item->expect;
     tw_names fired = {0}, causes = {0}, misses = {0};
     for (size_t i = 0; i < decision->rule_count; i++)
         *TW_PUSH(arena, fired.items, fired.count) = decision->rules[i].name;
@@ -110,7 +115,7 @@ static void check_case(void *context, size_t row, const tw_decision *decision)
 
     add_names(arena, &causes, decision->policies);
     add_names(arena, &causes, fired);
-    print_case(self, self->cases[row].name, decision, causes, misses);
+    print_case(self, item->name, decision, causes, misses);
     self->failed += misses.count > 0;
     add_names(arena, &self->matched_policies, decision->policies);
     add_names(arena, &self->fired_rules, fired);
@@ -182,8 +187,15 @@ int tw_command_test(tw_call *call)
     if (problems.errors) return refuse(&problems);
 
     tw_error err;
-    self.cases = file.cases;
-    if (!tw_offline_decide(call, rows, file.count, check_case, &self, &err))
+    tw_input_row *repeated = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < file.count; i++)
+        for (int64_t n = 0; n < file.cases[i].repeat; n++)
+            *TW_PUSH(&call->arena, repeated, count) = rows[i];
+    /* A file of cases is mostly keeps, so it says nothing of what a budget would shed. */
+    call->config.pipeline.budget = (tw_budget_options){0};
+    self.current = file.cases;
+    if (!tw_offline_decide(call, repeated, count, check_case, &self, &err))
         return tw_call_fail(&err);
     print_summary(&self, call, file.count);
     return self.failed ? TW_EXIT_FAILED : TW_EXIT_OK;

@@ -38,6 +38,7 @@ static const tw_key case_keys[] = {
     {"trace_id", TW_KEY_TEXT, CASE(trace_id), .preset = "'" UNLUCKY_TRACE_ID "'"},
     {"run", TW_KEY_BLOCK, .offset = CASE(run)},
     {"file", TW_KEY_PATH, .offset = CASE(file)},
+    {"repeat", TW_KEY_INT, CASE(repeat), .preset = "1", .min = 1, .max = 100000},
     {0},
 };
 

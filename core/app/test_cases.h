@@ -25,6 +25,7 @@ typedef struct {
     const cJSON *run, *resource;
     tw_case_span *spans;
     size_t span_count;
+    int64_t repeat;
     tw_expectation expect;
 } tw_test_case;
 
