@@ -74,7 +74,8 @@ static bool ask(allowance *self, size_t rank, double amount)
     double above = 0;
     for (size_t higher = rank + 1; higher < RANKS; higher++) above += self->demand[higher];
     double reserve = self->burst / 2 * fmin((above + self->demand[rank]) / self->supply, 1);
-    return above < self->supply && self->credit > reserve;
+    /* Credit that is full would go to waste. */
+    return self->credit >= self->burst || (above < self->supply && self->credit > reserve);
 }
 
 /* Credit may go below 0, so that no trace is too large ever to fit. */
@@ -83,12 +84,13 @@ static void spend(allowance *self, double amount)
     if (self->rate > 0) self->credit -= amount;
 }
 
-/* True when what is never shed is over the limit by itself. Its debt is bounded, so that other
- * keeps resume soon after an incident. */
+/* True when what is never shed is over the limit by itself. Its debt and demand are bounded, so
+ * that other keeps resume soon after an incident. */
 static bool overdraw(allowance *self, double amount)
 {
     if (self->rate == 0) return false;
-    self->demand[RANK_NEVER_SHED] += amount;
+    self->demand[RANK_NEVER_SHED] =
+        fmin(self->demand[RANK_NEVER_SHED] + amount, self->supply + self->burst);
     self->credit = fmax(self->credit - amount, fmin(self->credit, -self->burst));
     return self->credit < 0 && self->demand[RANK_NEVER_SHED] > self->supply;
 }

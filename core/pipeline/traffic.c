@@ -118,8 +118,7 @@ void tw_traffic_publish(const tw_settlement *settlement)
         tw_labels labels = {{one->service, one->operation, one->model}};
         tw_metric_record(TW_METRIC_OPERATION_REQUESTS, (double)one->count, labels);
         tw_metric_record(TW_METRIC_OPERATION_ERRORS, (double)one->errors, labels);
-        for (size_t j = 0; j < one->count; j++)
-            tw_metric_record(TW_METRIC_OPERATION_DURATION, one->seconds[j], labels);
+        tw_metric_observe_all(TW_METRIC_OPERATION_DURATION, one->seconds, one->count, labels);
         add_unless_zero(one, TW_METRIC_OPERATION_TOKENS, (double)one->input_tokens, "input");
         add_unless_zero(one, TW_METRIC_OPERATION_TOKENS, (double)one->output_tokens, "output");
         add_unless_zero(one, TW_METRIC_OPERATION_CACHED_TOKENS, (double)one->cached_input_tokens,

@@ -73,14 +73,27 @@ static const tw_trace *build(policy_trace trace)
     return set.traces;
 }
 
+static const char *const words[] = {"none", "keep", "drop"};
+
+const char *policy_explain(tw_policies *policies, policy_trace trace)
+{
+    tw_policy_account *accounts;
+    size_t count = tw_policies_explain(policies, &arena, build(trace), trace.run, &accounts);
+    tw_buf text = {0};
+    for (size_t i = 0; i < count; i++)
+        tw_buf_format(&text, "%s %s: %.*s\n", accounts[i].name, words[accounts[i].vote],
+                      TW_FMT(accounts[i].saw));
+    return tw_buf_finish(&text, &arena).ptr;
+}
+
 static const char *vote(tw_policies *policies, policy_trace described, bool backwards)
 {
-    static const char *const words[] = {"none", "keep", "drop"};
     const tw_trace *trace = build(described);
     tw_tally *tally = tw_tally_begin(policies, &arena, trace->id);
     for (size_t i = 0; i < trace->span_count; i++)
         tw_tally_add(tally, &trace->spans[backwards ? trace->span_count - 1 - i : i]);
-    tw_votes votes = tw_tally_vote(policies, tally, NULL, (tw_mono){described.now_ms});
+    tw_tally_set_trace(tally, trace, described.occasion);
+    tw_votes votes = tw_tally_vote(policies, tally, described.run, (tw_mono){described.now_ms});
     tw_buf text = {0};
     tw_buf_add(&text, tw_str_of(words[votes.vote]));
     for (size_t i = 0; i < votes.names.count; i++)

@@ -14,6 +14,8 @@ typedef struct {
     const char *resource; /* attributes; may be NULL */
     const char *id;       /* hex; may be NULL */
     int64_t now_ms;
+    const tw_run *run;
+    tw_occasion occasion;
 } policy_trace;
 
 typedef struct {
@@ -30,5 +32,7 @@ tw_policies *policy_compile(const char *block);
 const char *policy_problems(const char *block);
 /* "none", "keep a,b" or "drop a". */
 const char *policy_vote(tw_policies *policies, policy_trace trace);
+/* "name vote: what it saw", a line each. */
+const char *policy_explain(tw_policies *policies, policy_trace trace);
 /* Each case with its spans in both orders. */
 void policy_check_cases(const policy_case *cases, size_t count);
