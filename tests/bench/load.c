@@ -26,7 +26,7 @@ static bool top_up(generator *self)
     for (; self->open_count < UNDER_WAY && self->begun < load->traces; self->begun++) {
         span_trace trace = self->open[self->open_count++] = spans_begin_trace(&self->random);
         tw_id_map_add(&load->numbers, &bench_arena, load_key(trace.id), self->begun);
-        load->should_keep[self->begun] = spans_should_be_kept(&trace);
+        load->should_keep[self->begun] = spans_should_be_kept(&trace, &load->shape);
         load->should_keep_count += load->should_keep[self->begun];
     }
     return self->open_count > 0;

@@ -2,8 +2,6 @@
 #include "tests/bench/rows.h"
 #include "tests/bench/sampler.h"
 
-enum { AGENT_TRACES = 25000, SMALL_TRACES = 100000 };
-
 typedef struct {
     send_result sent;
     double cpu_seconds, kept_percent, commit_ms;
@@ -74,6 +72,14 @@ void row_judge(int unused)
 {
     (void)unused;
     against_collector(load_make(AGENT_SPANS, AGENT_TRACES, VIA_PROTOBUF), true, 1);
+}
+
+void row_article(int unused)
+{
+    (void)unused;
+    span_shape shape = AGENT_SPANS;
+    shape.as_article = true;
+    against_collector(load_make(shape, AGENT_TRACES, VIA_PROTOBUF), false, 2);
 }
 
 static void against_plain_sync(const char *what, const bench_load *load)

@@ -13,8 +13,10 @@ static const char *sampling_block(const bench_sampler *self)
 {
     return BENCH_FORMAT("    decision_wait: %s\n"
                         "    num_traces: %zu\n"
-                        "    sample_on_first_match: true\n%s",
-                        self->options.hold ? "30m" : "2s", self->load->traces + 1, spans_policies);
+                        "    sample_on_first_match: %s\n%s",
+                        self->options.hold ? "30m" : "2s", self->load->traces + 1,
+                        self->load->shape.as_article ? "false" : "true",
+                        spans_policies(&self->load->shape, self->options.side == PEER));
 }
 
 static void start_collector(bench_sampler *self)
@@ -81,9 +83,10 @@ static void start_tailwise(bench_sampler *self)
                                    "queue: {store_dir: '" BENCH_STORE_DIR "'}\n"
                                    "scorer: {kind: %s}\n"
                                    "exporters: [{name: sink, endpoint: '%s'}]\n"
-                                   "tail_sampling:\n%s",
+                                   "tail_sampling:\n%s%s",
                                    self->options.judge ? "local" : "none", sink_url(self->sink),
-                                   sampling_block(self)));
+                                   sampling_block(self),
+                                   self->options.more_yaml ? self->options.more_yaml : ""));
     const char *argv[] = {TW_BINARY_DIR "/tailwise", "-config", path, NULL};
     double start = tw_clock_seconds();
     self->process = process_start(

@@ -8,10 +8,11 @@
 
 typedef struct {
     bench_side side;
-    bool judge;     /* tailwise: the local judge reads the runs that no policy keeps */
-    bool slow_sync; /* tailwise: each sync takes 10 ms more */
-    bool resume;    /* tailwise: on the store that the last one left */
-    bool hold;      /* waits so long that nothing is decided */
+    bool judge;            /* tailwise: the local judge reads the runs that no policy keeps */
+    bool slow_sync;        /* tailwise: each sync takes 10 ms more */
+    bool resume;           /* tailwise: on the store that the last one left */
+    bool hold;             /* waits so long that nothing is decided */
+    const char *more_yaml; /* tailwise: further lines of its configuration, or NULL */
 } sampler_options;
 
 typedef struct {

@@ -3,27 +3,54 @@
 #include <stdio.h>
 
 #include "core/base/utf8.h"
+#include "tests/bench/bench.h"
 
-enum { NS_PER_MS = 1000000, LOTTERY_PERCENT = 4, COSTLY_TOKENS = 50000, SLOW_MS = 8000 };
+enum { NS_PER_MS = 1000000, COSTLY_TOKENS = 50000, TOKENS_PER_USD = 1000000, SLOW_MS = 8000 };
 
-const char spans_policies[] =
-    "    policies:\n"
-    "      - {name: errors, type: status_code, status_code: {status_codes: [ERROR]}}\n"
-    "      - name: flagged\n"
-    "        type: boolean_attribute\n"
-    "        boolean_attribute: {key: app.flagged, value: true}\n"
-    "      - name: costly\n"
-    "        type: numeric_attribute\n"
-    "        numeric_attribute: {key: app.tokens, min_value: 50000}\n"
-    "      - name: slow-checkout\n"
-    "        type: and\n"
-    "        and:\n"
-    "          and_sub_policy:\n"
-    "            - name: checkout\n"
-    "              type: string_attribute\n"
-    "              string_attribute: {key: app.operation, values: [checkout]}\n"
-    "            - {name: slow, type: latency, latency: {threshold_ms: 8000}}\n"
-    "      - {name: control, type: probabilistic, probabilistic: {sampling_percentage: 4}}\n";
+/* The names and figures in which the two sets of policies differ. */
+typedef struct {
+    const char *flag_key, *tokens_key, *operation_key, *slow_operation;
+    unsigned lottery_percent;
+} vocabulary;
+
+static const char cost_key[] = "llm.observed_cost_usd";
+
+static vocabulary vocabulary_of(const span_shape *shape)
+{
+    if (!shape->as_article)
+        return (vocabulary){"app.flagged", "app.tokens", "app.operation", "checkout", 4};
+    return (vocabulary){"llm.tool_call.failed", "llm.usage.input_tokens", "llm.operation",
+                        "contract.check", 1};
+}
+
+/* The Collector cannot take a fractional bound, so it finds the same costly traces by their tokens.
+ * That is cheaper for it than an OTTL condition on the cost would be. */
+const char *spans_policies(const span_shape *shape, bool for_collector)
+{
+    vocabulary words = vocabulary_of(shape);
+    bool by_cost = shape->as_article && !for_collector;
+    return BENCH_FORMAT(
+        "    policies:\n"
+        "      - {name: errors, type: status_code, status_code: {status_codes: [ERROR]}}\n"
+        "      - name: flagged\n"
+        "        type: boolean_attribute\n"
+        "        boolean_attribute: {key: %s, value: true}\n"
+        "      - name: costly\n"
+        "        type: numeric_attribute\n"
+        "        numeric_attribute: {key: %s, min_value: %g}\n"
+        "      - name: slow-operation\n"
+        "        type: and\n"
+        "        and:\n"
+        "          and_sub_policy:\n"
+        "            - name: operation\n"
+        "              type: string_attribute\n"
+        "              string_attribute: {key: %s, values: [%s]}\n"
+        "            - {name: slow, type: latency, latency: {threshold_ms: %d}}\n"
+        "      - {name: control, type: probabilistic, probabilistic: {sampling_percentage: %u}}\n",
+        words.flag_key, by_cost ? cost_key : words.tokens_key,
+        (double)COSTLY_TOKENS / (by_cost ? TOKENS_PER_USD : 1), words.operation_key,
+        words.slow_operation, SLOW_MS, words.lottery_percent);
+}
 
 span_trace spans_begin_trace(uint64_t *random)
 {
@@ -39,13 +66,14 @@ span_trace spans_begin_trace(uint64_t *random)
     return trace;
 }
 
-bool spans_should_be_kept(const span_trace *trace)
+bool spans_should_be_kept(const span_trace *trace, const span_shape *shape)
 {
     char salted[] = "default-hash-seed................";
     memcpy(strchr(salted, '.'), &trace->id, sizeof trace->id);
     uint64_t fnv = 0xcbf29ce484222325;
     for (size_t i = 0; i + 1 < sizeof salted; i++) fnv = (fnv ^ (uint8_t)salted[i]) * 0x100000001b3;
-    return trace->fate != FATE_PLAIN || fnv <= UINT64_MAX / 100 * LOTTERY_PERCENT;
+    return trace->fate != FATE_PLAIN
+           || fnv <= UINT64_MAX / 100 * vocabulary_of(shape).lottery_percent;
 }
 
 typedef struct {
@@ -143,16 +171,18 @@ static void put_extra(draft *span, size_t number)
 }
 
 /* What the policies read. A span that is `marked` shows the trace's fate. */
-static void put_signals(draft *span, bool marked)
+static void put_signals(draft *span, const span_shape *shape, bool marked)
 {
-    static const char *const operations[] = {"checkout", "search", "refund", "summarise"};
+    vocabulary words = vocabulary_of(shape);
+    const char *const operations[] = {words.slow_operation, "search", "refund", "summarise"};
     const span_trace *trace = span->trace;
     span_fate fate = marked ? trace->fate : FATE_PLAIN;
     size_t operation = trace->fate == FATE_SLOW ? 0 : trace->root_id % TW_COUNT(operations);
     size_t tokens = below(span, COSTLY_TOKENS) + (fate == FATE_COSTLY ? COSTLY_TOKENS : 0);
-    put_word(span, "app.operation", operations[operation]);
-    put(span, "app.tokens", TW_INT_VALUE((int64_t)tokens));
-    put(span, "app.flagged", TW_BOOL_VALUE(fate == FATE_FLAGGED));
+    put_word(span, words.operation_key, operations[operation]);
+    put(span, words.tokens_key, TW_INT_VALUE((int64_t)tokens));
+    put(span, words.flag_key, TW_BOOL_VALUE(fate == FATE_FLAGGED));
+    if (shape->as_article) put(span, cost_key, TW_DOUBLE_VALUE((double)tokens / TOKENS_PER_USD));
 }
 
 static void put_id(tw_buf *out, uint32_t field, const void *id, size_t len)
@@ -198,7 +228,8 @@ void spans_put_next(tw_buf *out, span_trace *trace, const span_shape *shape)
                   : trace->written % 2 ? call_at(&span)->name
                                        : TW_STR("ChatCompletion");
     put_heading(&span, shape, left == 0, name);
-    put_signals(&span, marked);
+    put_signals(&span, shape, marked);
+    if (shape->has_email && left == 0) put_word(&span, "user.email", "ada.byron@example.com");
     if (shape->agent) put_agent_attributes(&span, shape, start, left);
     for (size_t i = 0; span.attributes < shape->attributes; i++) put_extra(&span, i);
 
