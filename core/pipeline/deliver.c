@@ -100,7 +100,7 @@ bool tw_exporters_open(tw_pipeline *pipeline, tw_error *err)
             &(tw_consumer_options){
                 .name = tw_str_format(arena, "export:%s", exporter->name).ptr,
                 .exporter = exporter->name,
-                .queue = {tw_stream_name(pipeline, stream), "export", exporter->queue_size,
+                .queue = {tw_stream_name(pipeline, stream), NULL, exporter->queue_size,
                           .ack_wait_ms = ACK_WAIT_MS,
                           .duplicate_window_ms = pipeline->options->timing.span_max_age_ms},
                 .dead_stream = tw_stream_name(pipeline, "exports_dlq"),
