@@ -245,12 +245,17 @@ static bool make_directory(tw_arena *arena, const char *path)
            && sync_directory(parent);
 }
 
-static bool lock_directory(tw_disk *disk, const char *dir, tw_error *err)
+bool tw_disk_make_directory(const char *dir)
 {
     tw_arena arena = {0};
     bool made = make_directory(&arena, dir);
     tw_arena_fini(&arena);
-    if (made) disk->lock_fd = open(dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return made;
+}
+
+static bool lock_directory(tw_disk *disk, const char *dir, tw_error *err)
+{
+    if (tw_disk_make_directory(dir)) disk->lock_fd = open(dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (disk->lock_fd >= 0 && flock(disk->lock_fd, LOCK_EX | LOCK_NB) == 0) return true;
     if (errno != EWOULDBLOCK) return tw_fail(err, TW_UNAVAILABLE, "%s", strerror(errno));
     return tw_fail(err, TW_UNAVAILABLE,

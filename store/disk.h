@@ -48,6 +48,8 @@ typedef struct {
 
 TW_MUST_USE bool tw_disk_open(tw_disk *disk, const char *dir, size_t budget_bytes, tw_error *err);
 void tw_disk_close(tw_disk *disk);
+/* With its parents, private and synced. False with errno set. */
+bool tw_disk_make_directory(const char *dir);
 /* The size that the file could reach on its file system. */
 size_t tw_disk_capacity(const tw_disk *disk);
 

@@ -69,7 +69,7 @@ void tw_call_parse(tw_call *call, const tw_flag *own, size_t own_count)
         fprintf(stderr, "tailwise: unexpected argument \"%s\"\n", call->files.items[0]);
         ok = false;
     }
-    if (!ok || (!call->files.count && call->command->arguments[0]))
+    if (!ok || (!call->files.count && !strchr("[", call->command->arguments[0])))
         exit_with_usage(call, flags, count, TW_EXIT_USAGE);
     /* Only the engine's log belongs on stdout; a command's results go there. */
     tw_log_configure(level, call->command->name[0] ? stderr : stdout);

@@ -34,8 +34,11 @@ struct tw_command {
 };
 
 /* Reads `flags` and those every command takes. A command whose `arguments` is not empty needs at
- * least one. After -help or a mistake, it prints the usage and exits. */
+ * least one, unless it starts with a bracket. After -help or a mistake, it prints the usage and
+ * exits. */
 void tw_call_parse(tw_call *call, const tw_flag *flags, size_t count);
+/* Runs the one of `actions` whose second word is among the arguments. A NULL name ends them. */
+int tw_call_dispatch(tw_call *call, const tw_command *actions);
 /* Loads the configuration, printing any problems. `with_scorer` opens the scorer too. */
 TW_MUST_USE bool tw_call_configure(tw_call *call, bool with_scorer);
 /* Prints the error on stderr and returns TW_EXIT_FAILED. */

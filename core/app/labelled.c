@@ -12,7 +12,7 @@ static bool add_row(tw_call *call, const tw_input_row *row, tw_labelled_input *l
     return tw_label_parse(row->extras.label, TW_PUSH(&call->arena, labelled->failed, count), err);
 }
 
-bool tw_labelled_read(tw_call *call, tw_names files, tw_labelled_input *labelled, tw_error *err)
+bool tw_labelled_read_any(tw_call *call, tw_names files, tw_labelled_input *labelled, tw_error *err)
 {
     *labelled = (tw_labelled_input){0};
     for (const char **file = files.items; file < files.items + files.count; file++) {
@@ -24,6 +24,12 @@ bool tw_labelled_read(tw_call *call, tw_names files, tw_labelled_input *labelled
             if (!add_row(call, &input.rows[i], labelled, err))
                 return tw_wrap(err, "%s: run %zu", *file, i + 1);
     }
+    return true;
+}
+
+bool tw_labelled_read(tw_call *call, tw_names files, tw_labelled_input *labelled, tw_error *err)
+{
+    if (!tw_labelled_read_any(call, files, labelled, err)) return false;
     size_t failed = 0;
     for (size_t i = 0; i < labelled->count; i++) failed += labelled->failed[i];
     if (failed > 0 && failed < labelled->count) return true;

@@ -10,6 +10,9 @@ typedef struct {
     size_t count;
 } tw_labelled_input;
 
-/* Fails on a run without a known label, and unless some runs failed and some did not. */
+/* Fails on a run without a known label. */
+TW_MUST_USE bool tw_labelled_read_any(tw_call *call, tw_names files, tw_labelled_input *labelled,
+                                      tw_error *err);
+/* Also fails unless some runs failed and some did not. */
 TW_MUST_USE bool tw_labelled_read(tw_call *call, tw_names files, tw_labelled_input *labelled,
                                   tw_error *err);

@@ -44,12 +44,16 @@ tw_pair tw_trace_id_header(tw_arena *arena, tw_str trace_id)
                      tw_utf8_printable(arena, tw_utf8_clip(trace_id, MAX_ID_HEADER_BYTES)).ptr};
 }
 
-const char *tw_stream_name(tw_pipeline *pipeline, const char *name)
+const char *tw_stream_name_in(tw_arena *arena, const tw_pipeline_options *options, const char *name)
 {
-    char *stream =
-        (char *)tw_str_format(&pipeline->arena, "%s_%s", pipeline->options->prefix, name).ptr;
+    char *stream = (char *)tw_str_format(arena, "%s_%s", options->prefix, name).ptr;
     for (char *at = stream; *at; at++) *at = (char)(*at == '-' ? '_' : toupper((unsigned char)*at));
     return stream;
+}
+
+const char *tw_stream_name(tw_pipeline *pipeline, const char *name)
+{
+    return tw_stream_name_in(&pipeline->arena, pipeline->options, name);
 }
 
 static void load_state(void *context, tw_str key, tw_str value)

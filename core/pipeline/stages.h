@@ -65,7 +65,9 @@ TW_MUST_USE bool tw_ingest_read_run(const tw_pipeline *pipeline, tw_arena *arena
                                     tw_run *run, tw_error *err);
 /* The header that names a trace, in a form that is safe to print. */
 tw_pair tw_trace_id_header(tw_arena *arena, tw_str trace_id);
-/* A stream's name under queue.prefix. */
+/* A stream's name under queue.prefix. The second is for start-up, and uses the pipeline's arena. */
+const char *tw_stream_name_in(tw_arena *arena, const tw_pipeline_options *options,
+                              const char *name);
 const char *tw_stream_name(tw_pipeline *pipeline, const char *name);
 
 void tw_assemblers_start(tw_pipeline *pipeline);

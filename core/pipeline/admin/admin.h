@@ -15,8 +15,18 @@ TW_MUST_USE bool tw_admin_announce(tw_admin *admin, const char *api_addr, tw_err
 /* A secret: never log it. */
 const char *tw_admin_token(const tw_admin *admin);
 
+/* What a command needs to reach the engine that has a store open. */
+typedef struct {
+    const char *api_addr, *token;
+} tw_admin_contact;
+
+/* Fails with TW_NOT_FOUND when no engine is listening for the store in `dir`. */
+TW_MUST_USE bool tw_admin_locate(tw_arena *arena, const char *dir, tw_admin_contact *contact,
+                                 tw_error *err);
+
 /* For a stopped store, in which nothing is then decided, delivered, expired or shed. `scorer` may
- * be NULL. Fails with TW_NOT_FOUND when there is no store. */
+ * be NULL. Fails with TW_NOT_FOUND when there is no store, and with TW_TIMEOUT while it is in use.
+ */
 tw_admin *tw_admin_open(const tw_pipeline_options *options, tw_scorer *scorer, tw_error *err);
 void tw_admin_close(tw_admin *admin);
 
@@ -37,6 +47,7 @@ typedef struct {
     const char *method, *path; /* a segment in braces stands for any one segment */
     const char *parameters;    /* those that its query may have, with a space after each */
     bool (*run)(tw_admin_task *task, tw_error *err);
+    const char *members; /* the same for its body; NULL if that is not a JSON object */
 } tw_admin_operation;
 
 /* A NULL method ends the table. */
