@@ -18,7 +18,7 @@ enum { WINDOW_BURSTS = 10 };
 typedef struct {
     const char *key;
     double rate; /* earned by each decided trace, or each second; 0 is no limit */
-    double burst, credit, supply, demand[RANKS];
+    double burst, credit, wasted, supply, demand[RANKS];
 } allowance;
 
 struct tw_budget {
@@ -47,15 +47,25 @@ tw_budget *tw_budget_new(tw_arena *arena, const tw_budget_options *options,
     return self;
 }
 
+static void fade_demand(allowance *self, double factor)
+{
+    for (size_t rank = 0; rank < RANKS; rank++) self->demand[rank] *= factor;
+}
+
 static void earn(allowance *self, double units)
 {
-    self->credit = fmin(self->credit + units * self->rate, self->burst);
-    self->supply += units * self->rate;
-    double window = WINDOW_BURSTS * self->burst;
+    double earned = units * self->rate, window = WINDOW_BURSTS * self->burst;
+    self->wasted += fmax(self->credit + earned - self->burst, 0);
+    self->credit = fmin(self->credit + earned, self->burst);
+    self->supply += earned;
+    /* Credit that goes to waste shows that a rush is over. */
+    if (self->wasted > self->burst / 2) {
+        fade_demand(self, exp2(-self->wasted / (self->burst / 2)));
+        self->wasted = 0;
+    }
     if (self->supply <= window) return;
-    double fading = window / 2 / self->supply;
-    self->supply *= fading;
-    for (size_t rank = 0; rank < RANKS; rank++) self->demand[rank] *= fading;
+    fade_demand(self, window / 2 / self->supply);
+    self->supply = window / 2;
 }
 
 static void earn_time(tw_budget *self, tw_mono now)
@@ -74,8 +84,7 @@ static bool ask(allowance *self, size_t rank, double amount)
     double above = 0;
     for (size_t higher = rank + 1; higher < RANKS; higher++) above += self->demand[higher];
     double reserve = self->burst / 2 * fmin((above + self->demand[rank]) / self->supply, 1);
-    /* Credit that is full would go to waste. */
-    return self->credit >= self->burst || (above < self->supply && self->credit > reserve);
+    return above < self->supply && self->credit > reserve;
 }
 
 /* Credit may go below 0, so that no trace is too large ever to fit. */
