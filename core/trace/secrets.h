@@ -6,6 +6,8 @@
 
 #include "core/base/str.h"
 
+enum { TW_SECRET_MIN_BYTES = 6 }; /* of a text that holds one */
+
 typedef enum {
     /* API keys of well-known shapes, JWTs, bearer tokens, private keys, passwords in URLs, and
      * values assigned to names such as `password` or `api_key`. */

@@ -22,8 +22,8 @@ void tw_anchors_allow(tw_anchors *anchors, unsigned anchor, size_t position, con
 static inline lanes row_of(const tw_anchors *anchors, const char *bytes, size_t index)
 {
     lanes row;
-    size_t offset = (1 + (size_t)(uint8_t)bytes[index]) * sizeof row - index * sizeof(uint16_t);
-    memcpy(&row, (const char *)anchors + offset, sizeof row);
+    const char *rows = (const char *)anchors + sizeof row - index * sizeof(uint16_t);
+    memcpy(&row, rows + (uint8_t)bytes[index] * sizeof row, sizeof row);
     return row;
 }
 
@@ -37,7 +37,7 @@ static inline uint64_t step(const tw_anchors *anchors, const char *bytes, uint64
     return found;
 }
 
-static bool report(uint64_t found, size_t first_end, tw_anchor_fn *each, void *context)
+static inline bool report(uint64_t found, size_t first_end, tw_anchor_fn *each, void *context)
 {
     for (; found; found &= found - 1) {
         unsigned bit = (unsigned)__builtin_ctzll(found);
@@ -51,13 +51,29 @@ void tw_anchors_search(const tw_anchors *anchors, tw_str text, tw_anchor_fn *eac
 {
     uint64_t refused = UINT64_MAX;
     size_t at = 0;
-    for (; at + STEP <= text.len; at += STEP) {
-        uint64_t found = step(anchors, text.ptr + at, &refused);
-        if (__builtin_expect(found != 0, 0) && !report(found, at, each, context)) return;
+    while (at + 2 * STEP <= text.len) {
+        uint64_t first, second;
+        do {
+            first = step(anchors, text.ptr + at, &refused);
+            second = step(anchors, text.ptr + at + STEP, &refused);
+            at += 2 * STEP;
+        } while (!(first | second) && at + 2 * STEP <= text.len);
+        if (!report(first, at - 2 * STEP, each, context)
+            || !report(second, at - STEP, each, context))
+            return;
     }
+    if (at + STEP <= text.len) {
+        if (!report(step(anchors, text.ptr + at, &refused), at, each, context)) return;
+        at += STEP;
+    }
+    /* The last bytes, then NULs. */
+    size_t left = text.len - at;
     char tail[2 * STEP] = {0};
-    for (size_t i = 0; i < STEP - 1; i++)
-        if (at + i < text.len) tail[i] = text.ptr[at + i];
+    if (left) {
+        tail[0] = text.ptr[at];
+        tail[left / 2] = text.ptr[at + left / 2];
+        tail[left - 1] = text.ptr[at + left - 1];
+    }
     if (report(step(anchors, tail, &refused), at, each, context))
         report(step(anchors, tail + STEP, &refused), at + STEP, each, context);
 }

@@ -10,9 +10,17 @@
 #include "core/trace/otlp_schema.h"
 #include "core/trace/redact/rules.h"
 
-enum { FIELD_KEY = 1, MAX_PATH_BYTES = 256, MAX_NUMBER_BYTES = 24 };
-/* No card number is smaller. */
-#define MIN_CARD_NUMBER INT64_C(10000000000000)
+enum {
+    FIELD_KEY = 1,
+    FIELD_VALUE = 2,
+    MAX_PATH_BYTES = 256,
+    MAX_NUMBER_BYTES = 24,
+    KEY_SLOT_BITS = 9
+};
+/* Longer cards are rare, and one random 64-bit id in a hundred would pass for one. */
+#define MIN_CARD_NUMBER 1e13
+#define MAX_CARD_NUMBER 1e16
+#define MIXER UINT64_C(0x9E3779B97F4A7C15)
 
 /* `old` gives way to the header of a field, unless `number` is 0, and then `bytes`. */
 typedef struct {
@@ -24,6 +32,8 @@ typedef struct {
 
 typedef struct {
     tw_redaction redaction;
+    /* Keys that no rule touches. A request repeats a few of them thousands of times. */
+    tw_str plain_keys[1 << KEY_SLOT_BITS];
     edit *edits; /* in the request's order */
     size_t edit_count, capacity;
     size_t growth; /* of the request so far; it wraps when that shrinks */
@@ -82,8 +92,10 @@ static void redact_number(walk *self, const tw_field *field, place at)
     tw_value value = tw_value_read(field->whole);
     bool is_int = value.kind == TW_VALUE_INT;
     if (!is_int && (value.kind != TW_VALUE_DOUBLE || value.real != trunc(value.real))) return;
-    bool is_small = (is_int ? (double)value.integer : value.real) < (double)MIN_CARD_NUMBER;
-    if (is_small && !self->redaction.redactor->patterns.count && !at.secret_name.len) return;
+    double size = is_int ? (double)value.integer : value.real;
+    if ((size < MIN_CARD_NUMBER || size >= MAX_CARD_NUMBER)
+        && !self->redaction.redactor->patterns.count && !at.secret_name.len)
+        return;
     char digits[MAX_NUMBER_BYTES + 1];
     tw_str text = text_of(value, digits);
     if (tw_redact_text(&self->redaction, at.secret_name, &text))
@@ -134,6 +146,76 @@ static const tw_redact_rule *enter_key(walk *self, place *at, tw_str key)
     return rule;
 }
 
+static bool is_plain_key(walk *self, tw_str key)
+{
+    uint64_t start = 0, middle = 0, end = 0;
+    if (key.len >= sizeof start) {
+        memcpy(&start, key.ptr, sizeof start);
+        memcpy(&middle, key.ptr + (key.len - sizeof middle) / 2, sizeof middle);
+        memcpy(&end, key.ptr + key.len - sizeof end, sizeof end);
+    } else {
+        for (size_t i = 0; i < key.len; i++) start = start << 8 | (uint8_t)key.ptr[i];
+    }
+    uint64_t hash = ((start * MIXER + middle) * MIXER + end) * MIXER;
+    tw_str *slot = &self->plain_keys[hash >> (64 - KEY_SLOT_BITS)];
+    if (slot->ptr && tw_str_eq(*slot, key)) return true;
+    place at = {0};
+    tw_redaction trial = {self->redaction.redactor, .arena = self->redaction.arena};
+    if (enter_key(self, &at, key) || at.secret_name.len
+        || tw_redact_text(&trial, (tw_str){0}, &key))
+        return false;
+    *slot = key;
+    return true;
+}
+
+/* Replaces the header of `field`, for contents that have grown. */
+static void resize(walk *self, size_t index, const tw_field *field, size_t growth)
+{
+    set_edit(self, index,
+             (edit){tw_str_head(field->whole, field->whole.len - field->bytes.len), field->number,
+                    .field_len = field->bytes.len + growth});
+}
+
+static void replace_string(walk *self, tw_str whole_attribute, tw_str text)
+{
+    tw_field attribute = {0};
+    tw_wire_next(&whole_attribute, &attribute);
+    tw_field value = tw_wire_find(attribute.bytes, FIELD_VALUE);
+    tw_field content = tw_wire_find(value.bytes, TW_VALUE_STRING);
+    size_t outer = add_edit(self), inner = add_edit(self), before = self->growth;
+    replace_field(self, &content, content.number, text);
+    resize(self, inner, &value, self->growth - before);
+    resize(self, outer, &attribute, self->growth - before);
+}
+
+/* Most of any request is attributes with a short, plain key and then a string or a small integer.
+ * Takes those that `rest` starts with, as fields with this `tag`. */
+static tw_str walk_plain_attributes(walk *self, tw_str rest, char tag)
+{
+    const char *start = rest.ptr, *limit = start + rest.len;
+    for (const char *at, *end; start < limit && *start == tag; start = end) {
+        uint64_t size;
+        if (!(at = tw_wire_varint(start + 1, limit, &size)) || size > (size_t)(limit - at)) break;
+        end = at + size;
+        if (size < 6 || at[0] != 0x0A || (at[1] & 0x80) || (size_t)at[1] + 6 > size) break;
+        tw_str key = {at + 2, (size_t)at[1]};
+        at = key.ptr + key.len;
+        if (*at != 0x12 || !(at = tw_wire_varint(at + 1, end, &size)) || size != (size_t)(end - at)
+            || size < 2)
+            break;
+        char kind = *at;
+        if (!(at = tw_wire_varint(at + 1, end, &size)) || !is_plain_key(self, key)) break;
+        if (kind == 0x18 && at == end && size < (uint64_t)MIN_CARD_NUMBER
+            && !self->redaction.redactor->patterns.count)
+            continue;
+        if (kind != 0x0A || size != (size_t)(end - at)) break;
+        tw_str text = {at, size};
+        if (tw_redact_text(&self->redaction, (tw_str){0}, &text))
+            replace_string(self, (tw_str){start, (size_t)(end - start)}, text);
+    }
+    return (tw_str){start, (size_t)(limit - start)};
+}
+
 static void walk_message(walk *self, const tw_schema *schema, tw_str rest, place at,
                          const tw_redact_rule *rule);
 
@@ -157,9 +239,7 @@ static void walk_child(walk *self, const tw_schema *schema, const tw_field *fiel
     if (self->edit_count == header + 1)
         self->edit_count = header;
     else
-        set_edit(self, header,
-                 (edit){tw_str_head(field->whole, field->whole.len - field->bytes.len),
-                        field->number, .field_len = field->bytes.len + self->growth - growth});
+        resize(self, header, field, self->growth - growth);
 }
 
 static void walk_body(walk *self, const tw_schema *any_value, const tw_field *field, place at)
@@ -182,6 +262,16 @@ static void walk_message(walk *self, const tw_schema *schema, tw_str rest, place
             &schema->fields[field.number < TW_SCHEMA_FIELDS ? field.number : 0];
         tw_str text = field.bytes;
         if (known->kind != TW_SCHEMA_UNKNOWN && field.type != known->wire_type) continue;
+        if (known->message && known->message->descriptor == &otlp__key_value__descriptor
+            && !at.path_len) {
+            tw_str from_here = {field.whole.ptr, field.whole.len + rest.len};
+            tw_str after =
+                walk_plain_attributes(self, from_here, (char)(field.number << 3 | TW_WIRE_BYTES));
+            if (after.len < from_here.len) {
+                rest = after;
+                continue;
+            }
+        }
         switch (known->kind) {
         case TW_SCHEMA_MESSAGE:
             if (rule)

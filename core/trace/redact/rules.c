@@ -15,6 +15,7 @@ static const char *const action_names[] = {"mask", "delete", "hash", "length", N
 
 static void add_rule(tw_problems *problems, tw_redact_rules *rules, tw_redact_rule rule)
 {
+    rule.mask = rule.glob.len ? TW_REDACTED : tw_str_format(problems->arena, "[%s]", rule.label);
     *TW_PUSH(problems->arena, rules->items, rules->count) = rule;
 }
 
@@ -155,10 +156,7 @@ tw_str tw_redact_stand_in(tw_redaction *self, const tw_redact_rule *rule, tw_str
 {
     self->hidden++;
     switch (rule->action) {
-    case TW_REDACT_MASK:
-        /* OpenInference's own marker, which tells the reader that content was withheld. */
-        if (rule->glob.len) return TW_STR("__REDACTED__");
-        return tw_str_format(self->arena, "[%s]", rule->label);
+    case TW_REDACT_MASK: return rule->mask;
     case TW_REDACT_HASH:
         return tw_str_format(self->arena, "[%s#%s]", rule->label, hash_of(self, rule, value).ptr);
     case TW_REDACT_LENGTH:

@@ -14,10 +14,14 @@ typedef enum {
     TW_REDACT_LENGTH
 } tw_redact_action;
 
+/* OpenInference's own marker, which tells the reader that content was withheld. */
+#define TW_REDACTED TW_STR("__REDACTED__")
+
 /* Exactly one of `glob`, `pattern` and `builtin` is set. */
 typedef struct {
     tw_redact_action action;
     const char *label; /* in its stand-ins */
+    tw_str mask;
     tw_str glob;
     const tw_regex *pattern;
     tw_secret_kind builtin;

@@ -24,7 +24,7 @@ static bool redact(tw_redaction *self, const tw_redact_rule *rule, tw_str *text)
 
 static void redact_required(tw_redaction *self, const tw_redact_rule *rule, tw_str *text)
 {
-    if (redact(self, rule, text) && !tw_str_trim(*text).len) *text = TW_STR("__REDACTED__");
+    if (redact(self, rule, text) && !tw_str_trim(*text).len) *text = TW_REDACTED;
 }
 
 static void redact_calls(tw_redaction *self, tw_run *run)

@@ -113,7 +113,8 @@ static tw_str replace_hits(tw_redaction *redaction, const view *self)
 
 bool tw_redact_text(tw_redaction *redaction, tw_str name, tw_str *text)
 {
-    if (!text->len) return false;
+    bool is_searched = name.len || redaction->redactor->patterns.count;
+    if (text->len < (is_searched ? 1 : TW_SECRET_MIN_BYTES)) return false;
     search owner = {.redactor = redaction->redactor};
     view whole = {&owner, .text = *text};
     tw_str named = name.len ? tw_secret_under(name, *text) : name;
