@@ -3,6 +3,8 @@
 #include <arpa/inet.h>
 
 #include "core/base/utf8.h"
+#include "net/access.h"
+#include "net/passthrough.h"
 
 static const char *const paths[] = {
     [TW_SIGNAL_SPANS] = "/opentelemetry.proto.collector.trace.v1.TraceService/Export",
@@ -18,6 +20,11 @@ void tw_grpc_call_init(tw_grpc_call *call, tw_net *net, tw_task_fn *answer)
 
 static void read_path(tw_grpc_call *call, tw_str path)
 {
+    if (tw_str_is(path, "/" TW_GRPC_METRICS_METHOD)) {
+        call->method = TW_GRPC_METRICS_METHOD;
+        call->request.is_metrics = true;
+        return;
+    }
     for (size_t signal = 0; signal < TW_COUNT(paths); signal++) {
         if (!tw_str_is(path, paths[signal])) continue;
         call->method = paths[signal] + 1;
@@ -57,6 +64,8 @@ void tw_grpc_call_header(tw_grpc_call *call, tw_str name, tw_str value)
     } else if (tw_str_is(name, "grpc-timeout")) {
         if (!read_timeout(value, &call->timeout_ms))
             tw_error_set(&request->error, TW_INVALID, "grpc-timeout is malformed");
+    } else if (tw_str_is(name, "authorization")) {
+        call->has_token = tw_bearer_is(value, request->net->options.ingest_token);
     } else if (tw_str_is(name, "origin")) {
         call->code = TW_GRPC_PERMISSION_DENIED;
     }
@@ -65,10 +74,14 @@ void tw_grpc_call_header(tw_grpc_call *call, tw_str name, tw_str value)
 void tw_grpc_call_end_headers(tw_grpc_call *call)
 {
     tw_error *err = &call->request.error;
-    if (call->code == TW_GRPC_PERMISSION_DENIED)
+    if (call->code == TW_GRPC_PERMISSION_DENIED) {
         tw_error_set(err, TW_REJECTED, "requests from another Origin are refused");
-    else if (!call->is_grpc || !call->is_post || (!call->method && !err->kind))
+    } else if (!call->is_grpc || !call->is_post || (!call->method && !err->kind)) {
         tw_error_set(err, TW_UNSUPPORTED, "this port takes only POST with application/grpc");
+    } else if (call->request.net->options.ingest_token && !call->has_token) {
+        call->code = TW_GRPC_UNAUTHENTICATED;
+        tw_error_set(err, TW_REJECTED, TW_NEEDS_INGEST_TOKEN);
+    }
 }
 
 static void read_prefix(tw_grpc_call *call)
@@ -135,11 +148,14 @@ static void add_header(tw_grpc_reply *reply, const char *name, const char *value
     reply->headers[reply->header_count++] = (tw_pair){name, value};
 }
 
-static tw_str framed_response(tw_arena *arena, size_t rejected_spans)
+static tw_str framed_response(tw_arena *arena, const tw_inbound *request)
 {
     tw_buf out = {0};
     tw_buf_put(&out, (char[TW_GRPC_PREFIX_BYTES]){0}, TW_GRPC_PREFIX_BYTES);
-    tw_reply_export(&out, false, rejected_spans);
+    if (request->is_metrics)
+        tw_reply_metrics(&out, false, request);
+    else
+        tw_reply_export(&out, false, request->rejected_spans);
     uint32_t len = htonl((uint32_t)(out.len - TW_GRPC_PREFIX_BYTES));
     memcpy(out.ptr + 1, &len, sizeof len);
     return tw_buf_finish(&out, arena);
@@ -153,7 +169,7 @@ void tw_grpc_reply_build(tw_grpc_reply *reply, tw_arena *arena, const tw_grpc_ca
     add_header(reply, "content-type", "application/grpc");
     add_header(reply, "grpc-accept-encoding", "gzip,zstd");
     if (code == TW_GRPC_OK) {
-        reply->message = framed_response(arena, call->request.rejected_spans);
+        reply->message = framed_response(arena, &call->request);
         return;
     }
     add_header(reply, "grpc-status", tw_str_format(arena, "%d", code).ptr);

@@ -12,7 +12,7 @@ typedef struct {
     const char *method; /* NULL for an unknown one */
     int64_t timeout_ms; /* the client's, or TW_NEVER */
     tw_grpc_code code;  /* OK takes it from the request's error */
-    bool is_post, is_grpc;
+    bool is_post, is_grpc, has_token;
     uint8_t prefix[TW_GRPC_PREFIX_BYTES];
     size_t prefix_len;
 } tw_grpc_call;

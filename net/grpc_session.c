@@ -6,6 +6,7 @@
 
 #include "core/base/metrics.h"
 #include "net/grpc_call.h"
+#include "net/passthrough.h"
 
 /* Freed once HTTP/2 and the pipeline are both done with it. */
 typedef struct tw_grpc_stream {
@@ -135,7 +136,8 @@ static void dispatch(stream *self)
     self->in_pipeline = true;
     self->session->awaited++;
     tw_grpc_session_set_deadline(self->session);
-    tw_inbound_dispatch(&self->call.request, tw_inbound_ingest_otlp);
+    tw_inbound_dispatch(&self->call.request, call->request.is_metrics ? tw_inbound_pass_metrics
+                                                                      : tw_inbound_ingest_otlp);
 }
 
 /* NULL unless the stream still expects input. */

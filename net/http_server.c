@@ -7,7 +7,9 @@
 #include <stdlib.h>
 
 #include "core/base/metrics.h"
+#include "net/exchange.h"
 #include "net/origin.h"
+#include "net/page.h"
 #include "net/reply.h"
 
 /* Holds the headers and each piece of the body. It is wiped after every request. */
@@ -17,6 +19,7 @@ enum { ROUNDS_PER_TURN = 32 };
 struct tw_http_server {
     tw_net *net;
     tw_service service;
+    tw_listener *const *listener;
     struct MHD_Daemon *daemon;
     struct event *has_io, *has_more;
     bool closing;
@@ -57,6 +60,9 @@ static const char *header_of(const connection *self, const char *name)
 static void count_request(const tw_exchange *exchange, const char *method)
 {
     static const char *const known[] = {"GET", "POST", "HEAD", "PUT", "DELETE", "PATCH", "OPTIONS"};
+    static const char *const services[] = {[TW_SERVICE_API] = "api",
+                                           [TW_SERVICE_OTLP] = "otlp",
+                                           [TW_SERVICE_PROMETHEUS] = "prometheus"};
     const tw_inbound *request = &exchange->request;
     const char *label = "_OTHER";
     for (size_t i = 0; i < TW_COUNT(known); i++)
@@ -64,9 +70,17 @@ static void count_request(const tw_exchange *exchange, const char *method)
     char status[12];
     snprintf(status, sizeof status, "%u", exchange->status);
     TW_METRIC_OBSERVE(TW_METRIC_HTTP_DURATION, tw_clock_seconds() - request->started_seconds,
-                      exchange->service == TW_SERVICE_OTLP ? "otlp" : "api", label,
-                      tw_exchange_path(exchange), status,
+                      services[exchange->service], label, exchange->route.path, status,
                       request->error.kind ? tw_error_kind_name(request->error.kind) : NULL);
+}
+
+static void add_browser_headers(struct MHD_Response *response)
+{
+    MHD_add_response_header(response, "Content-Security-Policy", TW_PAGE_POLICY);
+    MHD_add_response_header(response, "Cross-Origin-Resource-Policy", "same-origin");
+    MHD_add_response_header(response, "Cross-Origin-Opener-Policy", "same-origin");
+    MHD_add_response_header(response, "Referrer-Policy", "same-origin");
+    MHD_add_response_header(response, "Cache-Control", "no-store");
 }
 
 static enum MHD_Result respond(connection *self, const char *method)
@@ -82,6 +96,7 @@ static enum MHD_Result respond(connection *self, const char *method)
     if (!response) return MHD_NO;
     MHD_add_response_header(response, "Content-Type", exchange->content_type);
     MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
+    if (!tw_route_is_ingest(&exchange->route)) add_browser_headers(response);
     if (exchange->header.key)
         MHD_add_response_header(response, exchange->header.key, exchange->header.value);
     if (exchange->status == MHD_HTTP_SERVICE_UNAVAILABLE)
@@ -100,20 +115,49 @@ static void on_complete(void *request)
     event_active(self->server->has_more, EV_TIMEOUT, 0);
 }
 
+static tw_request_head head_of(const connection *self, const char *method)
+{
+    const tw_listener *listener = *self->server->listener;
+    const char *host = header_of(self, "Host"), *own = tw_listener_address(listener);
+    const struct sockaddr *peer =
+        MHD_get_connection_info(self->mhd, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr;
+    return (tw_request_head){
+        method,
+        header_of(self, "Content-Type"),
+        header_of(self, "Content-Encoding"),
+        header_of(self, "Authorization"),
+        .has_foreign_origin = tw_origin_is_foreign(header_of(self, "Origin"), host, peer),
+        .has_foreign_host = tw_listener_is_loopback(listener) && tw_host_is_foreign(host, own)};
+}
+
+static enum MHD_Result add_parameter(void *query, enum MHD_ValueKind kind, const char *key,
+                                     const char *value)
+{
+    (void)kind;
+    tw_pairs *pairs = query;
+    if (key[0]) pairs->items[pairs->count++] = (tw_pair){key, value ? value : ""};
+    return MHD_YES;
+}
+
+static void read_query(connection *self)
+{
+    tw_pairs *query = &self->exchange.query;
+    int count = MHD_get_connection_values(self->mhd, MHD_GET_ARGUMENT_KIND, NULL, NULL);
+    if (count <= 0) return;
+    query->items = tw_alloc((size_t)count, sizeof *query->items);
+    MHD_get_connection_values(self->mhd, MHD_GET_ARGUMENT_KIND, add_parameter, query);
+}
+
 static enum MHD_Result begin_request(connection *self, const char *method, const char *path)
 {
     tw_net *net = self->server->net;
     tw_inbound *request = &self->exchange.request;
-    const struct sockaddr *peer =
-        MHD_get_connection_info(self->mhd, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr;
+    tw_request_head head = head_of(self, method);
     self->stage = RECEIVING;
-    self->exchange = (tw_exchange){.service = self->server->service};
+    self->exchange = (tw_exchange){.service = self->server->service, .path = path};
     tw_inbound_init(request, net, on_complete);
-    tw_exchange_route(&self->exchange,
-                      &(tw_request_head){method, path, header_of(self, "Content-Type"),
-                                         header_of(self, "Content-Encoding"),
-                                         tw_origin_is_foreign(header_of(self, "Origin"),
-                                                              header_of(self, "Host"), peer)});
+    read_query(self);
+    tw_exchange_route(&self->exchange, &head);
 
     uint64_t declared = 0;
     bool is_chunked = header_of(self, "Transfer-Encoding");
@@ -194,10 +238,10 @@ static void on_connection(void *context, struct MHD_Connection *mhd, void **sock
     free(self);
 }
 
-tw_http_server *tw_http_server_open(tw_net *net, tw_service service)
+tw_http_server *tw_http_server_open(tw_net *net, tw_service service, tw_listener *const *listener)
 {
     tw_http_server *server = tw_alloc(1, sizeof *server);
-    *server = (tw_http_server){.net = net, .service = service};
+    *server = (tw_http_server){.net = net, .service = service, .listener = listener};
     /* Accepting, deadlines and the limit on connections are shared with gRPC, and not left to it.
      */
     server->daemon = MHD_start_daemon(

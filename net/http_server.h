@@ -6,7 +6,8 @@
 
 typedef struct tw_http_server tw_http_server;
 
-tw_http_server *tw_http_server_open(tw_net *net, tw_service service);
+/* `*listener` is set before the first connection comes. */
+tw_http_server *tw_http_server_open(tw_net *net, tw_service service, tw_listener *const *listener);
 /* Its context is the server. */
 tw_accept_fn tw_http_server_accept;
 /* Sends the answers that are ready and closes. No request may still be with the pipeline. */

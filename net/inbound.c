@@ -71,11 +71,22 @@ void tw_inbound_append(tw_inbound *request, tw_str bytes)
         make_room(request);
 }
 
-void tw_inbound_dispatch(tw_inbound *request, tw_task_fn *handle)
+static void end_body(tw_inbound *request, tw_task_fn *handle)
 {
     stop_receiving(request);
     request->content.bytes = (tw_str){request->body.ptr, request->body.len};
     request->task = (tw_task){.run = handle, .context = request};
+}
+
+void tw_inbound_dispatch_slow(tw_inbound *request, tw_task_fn *handle)
+{
+    end_body(request, handle);
+    tw_loop_offload_slow(request->net->loop, &request->task);
+}
+
+void tw_inbound_dispatch(tw_inbound *request, tw_task_fn *handle)
+{
+    end_body(request, handle);
     if (request->body.len <= INLINE_BODY_BYTES && request->content.encoding == TW_ENCODING_NONE)
         handle(request);
     else

@@ -4,7 +4,7 @@
  * `answer` runs on the loop's. A refused request drops its body and ignores the rest of it. */
 #pragma once
 
-#include "core/pipeline/pipeline.h"
+#include "core/pipeline/admin/admin.h"
 #include "net/body.h"
 #include "net/clients.h"
 #include "net/options.h"
@@ -13,6 +13,8 @@
 typedef struct {
     tw_pipeline *pipeline;
     tw_net_limits limits;
+    tw_admin *admin;
+    tw_net_options options; /* with the addresses as bound */
     tw_loop *loop;
     tw_bodies bodies;
     tw_clients clients;
@@ -29,6 +31,7 @@ typedef struct tw_inbound {
     size_t most_bytes; /* the limit, or the length that was declared */
     tw_body body;
     tw_otlp_body content; /* `bytes` is set by the dispatch */
+    bool is_metrics;      /* an export that is passed on, not stored */
     tw_mono progressed;
     struct tw_inbound *prev, *next;
 
@@ -47,6 +50,8 @@ void tw_inbound_append(tw_inbound *request, tw_str bytes);
 
 /* Runs `handle(request)`: on a worker, unless the body is too small to be worth the trip. */
 void tw_inbound_dispatch(tw_inbound *request, tw_task_fn *handle);
+/* The same for a handler that may block. */
+void tw_inbound_dispatch_slow(tw_inbound *request, tw_task_fn *handle);
 /* A handler: stores the OTLP export in the body. */
 void tw_inbound_ingest_otlp(void *request);
 /* A tw_outcome_fn. After it the request belongs to the loop again. */

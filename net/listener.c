@@ -9,12 +9,14 @@
 
 #include "core/base/log.h"
 #include "net/address.h"
+#include "net/origin.h"
 
 enum { MAX_SOCKETS = 8, ACCEPTS_PER_TURN = 8, PAUSE_MS = 100 };
 
 struct tw_listener {
     tw_arena arena;
     const char *address;
+    bool is_public;
     tw_clients *clients;
     tw_accept_fn *accept;
     void *context;
@@ -110,6 +112,7 @@ static bool bind_all(tw_listener *self, struct addrinfo *found, in_port_t *port,
         failure = add_socket(self, one, found->ai_next != NULL);
         if (failure == EADDRINUSE) return tw_fail(err, TW_UNAVAILABLE, "address already in use");
         *port = *port_of(one->ai_addr);
+        self->is_public |= !tw_is_loopback(one->ai_addr);
     }
     /* One family is enough: many machines have no IPv6. */
     return self->socket_count || tw_fail(err, TW_INVALID, "%s", strerror(failure));
@@ -150,6 +153,11 @@ tw_listener *tw_listener_open(const char *address, tw_clients *clients, tw_accep
 const char *tw_listener_address(const tw_listener *listener)
 {
     return listener->address;
+}
+
+bool tw_listener_is_loopback(const tw_listener *listener)
+{
+    return !listener->is_public;
 }
 
 void tw_listener_stop(tw_listener *listener)

@@ -17,6 +17,7 @@ tw_listener *tw_listener_open(const char *address, tw_clients *clients, tw_accep
                               void *context, tw_error *err);
 /* As configured, with the real port in place of 0. */
 const char *tw_listener_address(const tw_listener *listener);
+bool tw_listener_is_loopback(const tw_listener *listener);
 /* Closes the sockets. */
 void tw_listener_stop(tw_listener *listener);
 void tw_listener_close(tw_listener *listener);

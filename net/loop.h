@@ -5,15 +5,9 @@
 #include <event2/event.h>
 #include <stdint.h>
 
-typedef struct tw_loop tw_loop;
-typedef void tw_task_fn(void *context);
+#include "net/workers.h"
 
-/* Lasts until it runs, and may be queued again from then on. */
-typedef struct tw_task {
-    tw_task_fn *run;
-    void *context;
-    struct tw_task *prev, *next;
-} tw_task;
+typedef struct tw_loop tw_loop;
 
 tw_loop *tw_loop_open(void);
 struct event_base *tw_loop_base(const tw_loop *loop);
@@ -27,6 +21,8 @@ void tw_loop_close(tw_loop *loop);
 void tw_loop_post(tw_loop *loop, tw_task *task);
 /* Runs `task` on a worker. */
 void tw_loop_offload(tw_loop *loop, tw_task *task);
+/* Runs a task that may take long on other workers, so that it cannot hold up ingest. */
+void tw_loop_offload_slow(tw_loop *loop, tw_task *task);
 
 /* Has `event` fire in `delay_ms`, in place of any earlier deadline. */
 void tw_event_after(struct event *event, int64_t delay_ms);

@@ -17,4 +17,7 @@ typedef struct {
 typedef struct {
     const char *api_addr, *otlp_http_addr, *otlp_grpc_addr;
     tw_net_limits limits;
+    const char *ingest_token_env;
+    const char *ingest_token;    /* a secret, from that variable; NULL leaves ingest open */
+    const char *prometheus_addr; /* serves only /metrics */
 } tw_net_options;

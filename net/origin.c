@@ -2,21 +2,37 @@
 
 #include <netinet/in.h>
 
-static bool is_loopback(const struct sockaddr *peer)
+bool tw_is_loopback(const struct sockaddr *address)
 {
-    if (peer->sa_family == AF_INET)
-        return ntohl(((const struct sockaddr_in *)peer)->sin_addr.s_addr) >> 24 == IN_LOOPBACKNET;
-    const struct in6_addr *address = &((const struct sockaddr_in6 *)peer)->sin6_addr;
-    return IN6_IS_ADDR_LOOPBACK(address)
-           || (IN6_IS_ADDR_V4MAPPED(address) && address->s6_addr[12] == IN_LOOPBACKNET);
+    if (address->sa_family == AF_INET)
+        return ntohl(((const struct sockaddr_in *)address)->sin_addr.s_addr) >> 24
+               == IN_LOOPBACKNET;
+    const struct in6_addr *v6 = &((const struct sockaddr_in6 *)address)->sin6_addr;
+    return IN6_IS_ADDR_LOOPBACK(v6)
+           || (IN6_IS_ADDR_V4MAPPED(v6) && v6->s6_addr[12] == IN_LOOPBACKNET);
 }
 
-/* True for a name that no DNS server has a say in. */
-static bool is_fixed_name(tw_str authority)
+static tw_str name_in(const char *authority)
 {
-    tw_str name = tw_str_split(&authority, TW_STR(":"));
-    return tw_str_starts(name, TW_STR("[")) || strspn(name.ptr, "0123456789.") == name.len
-           || tw_str_eq_nocase(name, TW_STR("localhost"));
+    tw_str rest = tw_str_of(authority);
+    return tw_str_split(&rest, TW_STR(":"));
+}
+
+static bool is_under(tw_str name, tw_str domain)
+{
+    return name.len > domain.len
+           && tw_str_eq_nocase(tw_str_skip(name, name.len - domain.len), domain);
+}
+
+bool tw_host_is_foreign(const char *host, const char *own_address)
+{
+    tw_str name = name_in(host);
+    bool is_address = !name.len || name.ptr[0] == '[' || strspn(host, "0123456789.") == name.len;
+    /* No public DNS has a say in these. A container knows its host as host.docker.internal. */
+    bool is_reserved = tw_str_eq_nocase(name, TW_STR("localhost"))
+                       || is_under(name, TW_STR(".localhost"))
+                       || is_under(name, TW_STR(".internal"));
+    return !is_address && !is_reserved && !tw_str_eq_nocase(name, name_in(own_address));
 }
 
 bool tw_origin_is_foreign(const char *origin, const char *host, const struct sockaddr *peer)
@@ -26,5 +42,5 @@ bool tw_origin_is_foreign(const char *origin, const char *host, const struct soc
     tw_str_split(&authority, TW_STR("://"));
     if (!authority.len || !tw_str_eq_nocase(authority, tw_str_of(host))) return true;
     /* Any site can point its own name at 127.0.0.1, and its Origin then matches its Host. */
-    return is_loopback(peer) && !is_fixed_name(authority);
+    return tw_is_loopback(peer) && tw_host_is_foreign(host, NULL);
 }

@@ -14,14 +14,14 @@ tw_status_codes tw_status_codes_of(tw_error_kind kind)
     case TW_TOO_LARGE: return (tw_status_codes){413, TW_GRPC_RESOURCE_EXHAUSTED};
     case TW_UNSUPPORTED: return (tw_status_codes){415, TW_GRPC_UNIMPLEMENTED};
     case TW_UNSCORABLE: return (tw_status_codes){422, TW_GRPC_INVALID_ARGUMENT};
+    case TW_NOT_FOUND: return (tw_status_codes){404, TW_GRPC_UNIMPLEMENTED};
     case TW_INTERNAL:
     case TW_REJECTED:
     case TW_MISCONFIGURED:
     case TW_UNAVAILABLE:
     case TW_TIMEOUT:
     case TW_FULL:
-    case TW_CORRUPT:
-    case TW_NOT_FOUND: break;
+    case TW_CORRUPT: break;
     }
     return (tw_status_codes){503, TW_GRPC_UNAVAILABLE};
 }

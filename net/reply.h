@@ -17,6 +17,7 @@ typedef enum {
     TW_GRPC_RESOURCE_EXHAUSTED = 8,
     TW_GRPC_UNIMPLEMENTED = 12,
     TW_GRPC_UNAVAILABLE = 14,
+    TW_GRPC_UNAUTHENTICATED = 16,
 } tw_grpc_code;
 
 typedef struct {

@@ -3,36 +3,28 @@
 
 #include "net/inbound.h"
 
-typedef enum { TW_SERVICE_API, TW_SERVICE_OTLP } tw_service;
+typedef enum { TW_SERVICE_API, TW_SERVICE_OTLP, TW_SERVICE_PROMETHEUS } tw_service;
 
-typedef struct tw_route tw_route;
+typedef enum {
+    TW_TAKES_NOTHING,
+    TW_TAKES_RUN,
+    TW_TAKES_SPANS,
+    TW_TAKES_LOGS,
+    TW_TAKES_OPERATION, /* behind the admin token, and free to block */
+} tw_route_input;
 
-/* One HTTP request and its reply. */
 typedef struct {
-    tw_inbound request;
     tw_service service;
-    const tw_route *route; /* NULL for an unknown path */
-    tw_buf expanded;       /* a compressed run, as the pipeline takes it */
+    tw_route_input takes;
+    const char *method, *path; /* a last segment in braces stands for any rest */
+    tw_task_fn *handle;        /* is given the exchange, and sees to tw_inbound_complete */
+} tw_route;
 
-    unsigned status; /* 0 takes it from the request's error */
-    const char *content_type;
-    tw_pair header; /* one more */
-    tw_buf reply;
-} tw_exchange;
+/* All but tw_admin_operations. A NULL method ends the table. */
+extern const tw_route tw_routes[];
 
-/* Absent headers are NULL. */
-typedef struct {
-    const char *method, *path, *content_type, *content_encoding;
-    bool has_foreign_origin;
-} tw_request_head;
-
-/* Finds the route and checks the headers against it. A refusal sets the request's error. */
-void tw_exchange_route(tw_exchange *exchange, const tw_request_head *head);
-/* Hands the whole request to its route, which completes it. */
-void tw_exchange_dispatch(tw_exchange *exchange);
-/* Once it is refused or complete: fills in whatever of the reply its route has not. */
-void tw_exchange_finish_reply(tw_exchange *exchange);
-void tw_exchange_fini(tw_exchange *exchange);
-
-/* NULL when no route matched. */
-const char *tw_exchange_path(const tw_exchange *exchange);
+/* Prefers the row with `method`. Zeroed for an unknown path. */
+tw_route tw_route_find(tw_service service, const char *method, const char *path);
+bool tw_route_is_ingest(const tw_route *route);
+/* Of a body, before or after decompression. */
+size_t tw_route_most_bytes(const tw_route *route);

@@ -17,10 +17,9 @@ static const tw_net_limits defaults = {.idle_timeout_ms = 120000,
 
 struct tw_server {
     tw_net net;
-    tw_net_options bound;
-    tw_http_server *api, *otlp_http;
+    tw_http_server *api, *otlp_http, *prometheus;
     tw_grpc_server *otlp_grpc;
-    tw_listener *listeners[3];
+    tw_listener *listeners[4];
     sem_t quiesced;
 };
 
@@ -41,12 +40,14 @@ static bool open_listeners(tw_server *server, tw_error *err)
         tw_accept_fn *accept;
         void *context;
     } wanted[] = {
-        {&server->bound.api_addr, "server.addr", "TAILWISE_SERVER_ADDR", tw_http_server_accept,
-         server->api},
-        {&server->bound.otlp_http_addr, "otlp.http_addr", "TAILWISE_OTLP_HTTP_ADDR",
+        {&server->net.options.api_addr, "server.addr", "TAILWISE_SERVER_ADDR",
+         tw_http_server_accept, server->api},
+        {&server->net.options.otlp_http_addr, "otlp.http_addr", "TAILWISE_OTLP_HTTP_ADDR",
          tw_http_server_accept, server->otlp_http},
-        {&server->bound.otlp_grpc_addr, "otlp.grpc_addr", "TAILWISE_OTLP_GRPC_ADDR",
+        {&server->net.options.otlp_grpc_addr, "otlp.grpc_addr", "TAILWISE_OTLP_GRPC_ADDR",
          tw_grpc_server_accept, server->otlp_grpc},
+        {&server->net.options.prometheus_addr, "observability.prometheus_addr",
+         "TAILWISE_PROMETHEUS_ADDR", tw_http_server_accept, server->prometheus},
     };
     for (size_t i = 0; i < TW_COUNT(wanted); i++) {
         const char *address = *wanted[i].address;
@@ -62,21 +63,32 @@ static bool open_listeners(tw_server *server, tw_error *err)
     return true;
 }
 
+static bool open_admin(tw_server *server, tw_error *err)
+{
+    tw_net *net = &server->net;
+    if (!net->pipeline) return true;
+    net->admin = tw_admin_attach(net->pipeline, err);
+    return net->admin
+           && (!server->listeners[0]
+               || tw_admin_announce(net->admin, server->net.options.api_addr, err));
+}
+
 tw_server *tw_server_open(const tw_net_options *options, tw_pipeline *pipeline, tw_error *err)
 {
     /* Neither a client nor a reader of the log may end the process by leaving. */
     signal(SIGPIPE, SIG_IGN);
     tw_server *server = tw_alloc(1, sizeof *server);
     tw_net *net = &server->net;
-    *net = (tw_net){pipeline, with_defaults(options->limits), .loop = tw_loop_open()};
+    *net = (tw_net){pipeline, with_defaults(options->limits), .options = *options,
+                    .loop = tw_loop_open()};
     tw_bodies_init(&net->bodies, tw_loop_base(net->loop), net->limits.max_held_bytes);
     tw_clients_init(&net->clients, tw_loop_base(net->loop), net->limits.max_clients);
     sem_init(&server->quiesced, 0, 0);
-    server->bound = *options;
-    server->api = tw_http_server_open(net, TW_SERVICE_API);
-    server->otlp_http = tw_http_server_open(net, TW_SERVICE_OTLP);
+    server->api = tw_http_server_open(net, TW_SERVICE_API, &server->listeners[0]);
+    server->otlp_http = tw_http_server_open(net, TW_SERVICE_OTLP, &server->listeners[1]);
     server->otlp_grpc = tw_grpc_server_open(net);
-    if (!open_listeners(server, err)) {
+    server->prometheus = tw_http_server_open(net, TW_SERVICE_PROMETHEUS, &server->listeners[3]);
+    if (!open_listeners(server, err) || !open_admin(server, err)) {
         tw_server_close(server);
         return NULL;
     }
@@ -86,7 +98,12 @@ tw_server *tw_server_open(const tw_net_options *options, tw_pipeline *pipeline, 
 
 const tw_net_options *tw_server_addresses(const tw_server *server)
 {
-    return &server->bound;
+    return &server->net.options;
+}
+
+const char *tw_server_admin_token(const tw_server *server)
+{
+    return tw_admin_token(server->net.admin);
 }
 
 static void quiesce(void *context)
@@ -114,8 +131,10 @@ void tw_server_close(tw_server *server)
         tw_listener_close(server->listeners[i]);
     tw_http_server_close(server->api);
     tw_http_server_close(server->otlp_http);
+    tw_http_server_close(server->prometheus);
     tw_grpc_server_close(server->otlp_grpc);
     while (tw_clients_drop_one(&net->clients)) continue;
+    if (net->admin) tw_admin_close(net->admin);
     tw_bodies_fini(&net->bodies);
     tw_loop_close(net->loop);
     sem_destroy(&server->quiesced);

@@ -4,8 +4,10 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "core/app/commands.h"
+#include "core/app/console.h"
 #include "core/app/decision_line.h"
 #include "core/app/engine.h"
 #include "core/app/sender.h"
@@ -20,7 +22,8 @@ enum { DECISION_DEADLINE_SECONDS = 60, OPEN_DIRECTORIES = 4 };
 typedef struct {
     bool json;
     tw_str label; /* of that sample */
-    size_t decided, kept;
+    _Atomic size_t decided, kept;
+    sigset_t ending;
     sem_t decision_printed;
 } demo;
 
@@ -50,6 +53,27 @@ static bool decide_sample(demo *self, tw_arena *arena, const char *url, tw_str j
            || tw_fail(err, TW_TIMEOUT, "a sample was accepted but not decided");
 }
 
+static void print_summary(const demo *self)
+{
+    printf("\nKept %zu of %zu model-labelled sample runs; the judge does not see the labels.\n"
+           "The built-in judge sees how a run went, not what it means; a model judge sees both.\n"
+           "Next: start `tailwise` and point your agent's OTLP exporter at "
+           "http://localhost:4318.\n",
+           self->kept, self->decided);
+}
+
+/* Runs that are posted meanwhile are decided and printed too. */
+static void stay_for_review(demo *self, tw_arena *arena, const tw_server *server)
+{
+    self->label = (tw_str){0};
+    printf("\nReview the kept runs at\n\n  %s\n\nPress Ctrl-C to stop. Nothing is saved.\n",
+           tw_console_link(arena, tw_server_addresses(server)->api_addr,
+                           tw_server_admin_token(server)));
+    fflush(stdout);
+    int received;
+    sigwait(&self->ending, &received);
+}
+
 static bool decide_samples(demo *self, tw_call *call, tw_error *err)
 {
     tw_engine engine;
@@ -60,6 +84,9 @@ static bool decide_samples(demo *self, tw_call *call, tw_error *err)
     bool ok = true;
     for (tw_str rest = samples(); ok && rest.len;)
         ok = decide_sample(self, &call->arena, url, tw_str_split(&rest, TW_STR("\n")), err);
+    if (ok && !self->json) print_summary(self);
+    if (ok && !self->json && isatty(STDOUT_FILENO))
+        stay_for_review(self, &call->arena, engine.server);
     tw_engine_stop(&engine);
     return ok;
 }
@@ -95,13 +122,6 @@ static int run(demo *self, tw_call *call, const char *store_dir)
     tw_error err;
     if (!configure(call, store_dir)) return TW_EXIT_FAILED;
     if (!decide_samples(self, call, &err)) return tw_call_fail(&err);
-    if (!self->json)
-        printf(
-            "\nKept %zu of %zu model-labelled sample runs; the judge does not see the labels.\n"
-            "The built-in judge sees how a run went, not what it means; a model judge sees both.\n"
-            "Next: start `tailwise` and point your agent's OTLP exporter at "
-            "http://localhost:4318.\n",
-            self->kept, self->decided);
     return TW_EXIT_OK;
 }
 
@@ -119,12 +139,13 @@ int tw_command_demo(tw_call *call)
     if (!tw_log_enabled(TW_LOG_DEBUG)) tw_log_configure(TW_LOG_WARN, stderr);
 
     /* An interrupt, or a reader that has had enough, waits until the store is gone. */
-    sigset_t deferred, before;
-    sigemptyset(&deferred);
-    sigaddset(&deferred, SIGINT);
-    sigaddset(&deferred, SIGTERM);
-    sigaddset(&deferred, SIGPIPE);
-    pthread_sigmask(SIG_BLOCK, &deferred, &before);
+    sigset_t before;
+    sigemptyset(&self.ending);
+    sigaddset(&self.ending, SIGINT);
+    sigaddset(&self.ending, SIGTERM);
+    sigaddset(&self.ending, SIGHUP);
+    sigaddset(&self.ending, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &self.ending, &before);
 
     const char *parent = getenv("TMPDIR");
     if (!parent || !parent[0]) parent = P_tmpdir;
