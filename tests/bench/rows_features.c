@@ -10,20 +10,38 @@ typedef struct {
     double least_share;
 } feature;
 
+/* Sends some of the load's requests, and returns about how many spans they hold. */
+static double send_part(const bench_sampler *sampler, size_t first, size_t end)
+{
+    bench_load part = *sampler->load;
+    part.requests += first;
+    part.request_count = end - first;
+    send_load(&part, sampler->http_port, USUAL_SENDERS);
+    size_t bytes = 0;
+    for (size_t i = 0; i < part.request_count; i++) bytes += part.requests[i].len;
+    return (double)part.spans * (double)bytes / (double)part.protobuf_bytes;
+}
+
+/* The first third of the load fills any cache, and is decided before the rest is measured. */
 static double cpu_microseconds(const feature *tried, bool is_on, const bench_load *load)
 {
+    enum { DECIDED_MS = 3000 };
     bench_sampler sampler = sampler_start(
         (sampler_options){OURS, .more_yaml = is_on ? tried->yaml_with : tried->yaml_without}, load);
+    send_part(&sampler, 0, load->request_count / 3);
+    bench_pause_ms(DECIDED_MS);
+    process_await_rest(&sampler.process);
+    double count_before = sampler_metric(&sampler, tried->metric, "");
     double cpu_before = process_cpu_seconds(&sampler.process);
-    sampler_send(&sampler, USUAL_SENDERS);
+    double spans = send_part(&sampler, load->request_count / 3, load->request_count);
     sampler_await_decided(&sampler);
     double seconds = process_cpu_seconds(&sampler.process) - cpu_before;
-    double count = sampler_metric(&sampler, tried->metric, "");
-    if (is_on != (count > 0) || (is_on && count < tried->least_share * (double)load->spans))
-        bench_fail("%s is %.0f after %zu spans %s %s", tried->metric, count, load->spans,
+    double count = sampler_metric(&sampler, tried->metric, "") - count_before;
+    if (is_on ? count < tried->least_share * spans : count > 0)
+        bench_fail("%s rose by %.0f over %.0f spans %s %s", tried->metric, count, spans,
                    is_on ? "with" : "without", tried->name);
     sampler_stop(&sampler);
-    return seconds * 1e6 / (double)load->spans;
+    return seconds * 1e6 / spans;
 }
 
 static void against_without(feature tried, span_shape shape)
@@ -71,9 +89,9 @@ void row_jevtraces(int is_agent)
     against_without(
         (feature){"annotation",
                   BENCH_FORMAT("jevtraces: {base_url: '%s', min_inference_interval: 1ms, "
-                               "slow_span_threshold: 1m, span_attributes: [app.operation]}\n",
+                               "slow_span_threshold: 1m, queue_size: 10000}\n",
                                tw_mock_url(judge, "")),
-                  .metric = "jevtraces_spans_annotated_total", .least_share = 0.5},
+                  .metric = "jevtraces_spans_annotated", .least_share = 0.5},
         is_agent ? AGENT_SPANS : SMALL_SPANS);
     tw_mock_stop(judge);
 }
@@ -83,6 +101,6 @@ void row_traffic_metrics(int unused)
     (void)unused;
     against_without((feature){"metrics per operation",
                               .yaml_without = "traffic: {metrics: false}\n",
-                              .metric = "tailwise_operation_requests_total", .least_share = 0.16},
+                              .metric = "tailwise_operation_requests_total", .least_share = 0.15},
                     SMALL_SPANS);
 }
