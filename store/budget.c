@@ -64,7 +64,7 @@ static tw_tidy run_step(tw_store *store, size_t step, tw_tidy_reason reason, siz
 int64_t tw_budget_tidy(tw_store *store)
 {
     size_t wanted_bytes = (size_t)store->options.max_bytes / SHED_FRACTION;
-    int64_t wait_ms = TW_NEVER;
+    int64_t wait_ms = tw_page_cache_trim(store);
     /* A backup that was killed would otherwise keep its snapshot's pages for ever. */
     mdb_reader_check(store->disk.env, NULL);
     for (size_t step = 0; step < TW_COUNT(steps); step++) {

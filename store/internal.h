@@ -22,7 +22,7 @@ struct tw_store {
 
     /* The writer's thread hands out these numbers. */
     uint64_t last_record, last_verdict_batch, last_payload;
-    uint64_t stored_last_kept;
+    uint64_t last_record_handed_back, stored_last_kept;
     _Atomic uint64_t last_kept;
 
     _Atomic size_t used_bytes;
@@ -91,6 +91,9 @@ tw_tidy_step tw_tidy_span_log, tw_tidy_drops, tw_tidy_keeps, tw_tidy_message_ids
 bool tw_tidy_takes(tw_tidy *tidy, int64_t left_ms);
 /* Whether the step has done its share. */
 bool tw_tidy_done(const tw_tidy *tidy, size_t freed_bytes);
+
+/* Returns how long until it has more to do. */
+int64_t tw_page_cache_trim(tw_store *store);
 
 /* Runs each step once, and returns how long until there is more to do. */
 int64_t tw_budget_tidy(tw_store *store);
