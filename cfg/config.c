@@ -259,6 +259,7 @@ void tw_config_load(tw_config *config, const char *path, tw_problems *problems)
     loader self = {config, tw_fill(&tw_config_root, path, problems, config), problems,
                    problems->arena};
 
+    config->tree = self.root;
     settle_store_dir(&self);
     check_addresses(&self);
     compile_redaction(&self);

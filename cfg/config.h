@@ -11,6 +11,7 @@ typedef struct {
     tw_scorer_options scorer;
     tw_telemetry_options telemetry;
     int64_t shutdown_timeout_ms;
+    const cJSON *tree;          /* the whole file, or NULL */
     const cJSON *tail_sampling; /* the block that pipeline.policies was compiled from, or NULL */
     const cJSON *jevtraces;     /* the same for pipeline.operations */
     const cJSON *redact;

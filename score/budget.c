@@ -166,12 +166,12 @@ static contents contents_of_run(const tw_run *run)
     return sum;
 }
 
-static size_t rank_of(const tw_budget *self, const tw_decision *decision)
+static size_t rank_of(const tw_policies *policies, const tw_decision *decision)
 {
     if (decision->rule == TW_RULE_KEEP_RULE || decision->rule == TW_RULE_UNFINISHED)
         return RANK_NEVER_SHED;
     bool by_policy = decision->rule == TW_RULE_POLICY;
-    if (by_policy ? tw_policies_keep_by_chance(self->policies, decision->policies)
+    if (by_policy ? tw_policies_keep_by_chance(policies, decision->policies)
                   : !decision->flags.count)
         return RANK_CONTROL;
     double severity = by_policy ? 1 : fmax(fmin(decision->severity, 1), 0);
@@ -188,7 +188,9 @@ void tw_budget_apply(tw_budget *self, tw_budget_case subject, tw_decision *decis
     }
     if (!decision->keep) return;
     contents held = subject.trace ? contents_of_trace(subject.trace) : contents_of_run(subject.run);
-    size_t rank = held.has_error || subject.is_part ? RANK_NEVER_SHED : rank_of(self, decision);
+    size_t rank = held.has_error || subject.is_part
+                      ? RANK_NEVER_SHED
+                      : rank_of(subject.policies ? subject.policies : self->policies, decision);
     if (rank == RANK_NEVER_SHED) {
         /* All the spans of a part follow as late ones. */
         keep_regardless(self, 1, subject.is_part ? 0 : (double)held.bytes, now);

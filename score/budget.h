@@ -22,6 +22,7 @@ typedef struct {
     const tw_trace *trace;
     const tw_run *run;
     bool is_part; /* of a trace too large to hold, whose other spans may have errors */
+    const tw_policies *policies; /* that voted, if a reload may have replaced the first */
 } tw_budget_case;
 
 /* Call it for every decision, drops too. It may turn a keep into an `over_budget` drop. */

@@ -38,7 +38,7 @@ void tw_hearing_fall_back(tw_hearing *hearing, const char *why)
 static bool fall_back_at_cap(tw_hearing *hearing)
 {
     tw_judge *judge = hearing->judge;
-    if (!tw_spend_exhausted(&judge->spend, tw_wall_now())) return false;
+    if (!tw_spend_exhausted(&judge->first->spend, tw_wall_now())) return false;
     uint64_t runs = tw_log_limit_pass(&judge->cap_log, tw_mono_now());
     if (runs)
         TW_LOG(TW_LOG_WARN, "daily token cap reached; the local judge decides until midnight UTC",

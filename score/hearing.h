@@ -8,7 +8,7 @@ struct tw_scorer {
     tw_judge *judges;
     size_t judge_count;
     tw_local_judge *local;
-    bool needs_runs;
+    bool needs_runs, is_reopened;
 };
 
 typedef struct {

@@ -27,11 +27,24 @@ tw_scorer *tw_scorer_open(const tw_scorer_options *options, tw_problems *problem
     return NULL;
 }
 
+tw_scorer *tw_scorer_reopen(const tw_scorer *first, const tw_scorer_options *options,
+                            tw_problems *problems)
+{
+    tw_scorer *scorer = tw_scorer_open(options, problems);
+    if (!scorer) return NULL;
+    TW_ASSERT(scorer->judge_count == first->judge_count);
+    tw_local_judge_close(scorer->local);
+    scorer->local = first->local;
+    scorer->is_reopened = true;
+    for (size_t i = 0; i < scorer->judge_count; i++) scorer->judges[i].first = &first->judges[i];
+    return scorer;
+}
+
 void tw_scorer_close(tw_scorer *scorer)
 {
     if (!scorer) return;
     for (size_t i = 0; i < scorer->judge_count; i++) tw_judge_fini(&scorer->judges[i]);
-    tw_local_judge_close(scorer->local);
+    if (!scorer->is_reopened) tw_local_judge_close(scorer->local);
     free(scorer->judges);
     free(scorer);
 }

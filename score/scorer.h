@@ -43,6 +43,10 @@ typedef struct tw_scorer tw_scorer;
  * adding to `problems`; warnings, and the choice of the local judge, are notes there. `options` and
  * `problems->arena` must outlive the scorer. */
 tw_scorer *tw_scorer_open(const tw_scorer_options *options, tw_problems *problems);
+/* The same for new `options` with the same judges. It shares the local judge, and each judge's
+ * spend, with `first`, which must outlive it. */
+tw_scorer *tw_scorer_reopen(const tw_scorer *first, const tw_scorer_options *options,
+                            tw_problems *problems);
 void tw_scorer_close(tw_scorer *scorer);
 
 /* Judges are numbered from 0, the `scorer` section's. */

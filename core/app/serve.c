@@ -2,6 +2,7 @@
 
 #include "core/app/commands.h"
 #include "core/app/engine.h"
+#include "core/app/reload.h"
 #include "core/base/log.h"
 #include "export/telemetry/sinks.h"
 
@@ -33,7 +34,9 @@ static int serve(tw_call *call)
     sigemptyset(&ending);
     sigaddset(&ending, SIGINT);
     sigaddset(&ending, SIGTERM);
-    pthread_sigmask(SIG_BLOCK, &ending, NULL);
+    sigset_t awaited = ending;
+    sigaddset(&awaited, SIGHUP);
+    pthread_sigmask(SIG_BLOCK, &awaited, NULL);
 
     tw_engine engine;
     tw_error err;
@@ -46,7 +49,8 @@ static int serve(tw_call *call)
     log_start(call, &engine);
 
     int received;
-    sigwait(&ending, &received);
+    while (sigwait(&awaited, &received) == 0 && received == SIGHUP)
+        tw_reload(call, engine.pipeline);
     /* A second signal ends the process at once, which loses nothing that was acknowledged. */
     pthread_sigmask(SIG_UNBLOCK, &ending, NULL);
     TW_LOG(TW_LOG_INFO, "shutting down", TW_TEXT("signal", strsignal(received)));

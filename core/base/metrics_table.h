@@ -89,6 +89,8 @@
       "error.type")                                                                                \
     X(LOG_DROPPED, COUNTER, "tailwise.log.dropped_lines", "",                                      \
       "Lines that stdout or an error sink could not take", "tailwise.sink")                        \
+    X(RELOADS, COUNTER, "tailwise.config.reloads", "", "SIGHUPs, applied or refused",              \
+      "tailwise.outcome")                                                                          \
     X(QUEUE_DEPTH, GAUGE, "tailwise.queue.depth", "", "Messages waiting in a queue",               \
       "tailwise.queue")                                                                            \
     X(AWAITING_REPLAY, GAUGE, "tailwise.queue.awaiting_replay", "",                                \

@@ -2,9 +2,14 @@
 #include "core/pipeline/assembly.h"
 #include "core/pipeline/crashes.h"
 
-static bool assemble(tw_settlement *settlement, tw_claims *claims, tw_claim *claim)
+static bool assemble(tw_settlement *settlement, tw_claims *claims, tw_claim *claim,
+                     const tw_rulebook *rulebook)
 {
-    tw_assembly assembly = {settlement, claims, claim, .verdict = claim->verdict,
+    tw_assembly assembly = {settlement,
+                            claims,
+                            claim,
+                            rulebook,
+                            .verdict = claim->verdict,
                             .trace.id = claim->verdict.id};
     assembly.trace_id = tw_str_hex(&assembly.arena, &claim->verdict.id, sizeof(tw_trace_id));
     tw_error why;
@@ -21,9 +26,11 @@ static void *run(void *argument)
     tw_pipeline *pipeline = argument;
     for (tw_claims claims; tw_spans_claim(pipeline->store, true, &claims);) {
         tw_settlement settlement = tw_settlement_of(pipeline);
+        tw_rulebook *rulebook = tw_rulebook_hold(pipeline);
         bool ok = true;
         for (size_t i = 0; ok && i < claims.count; i++)
-            ok = assemble(&settlement, &claims, &claims.items[i]);
+            ok = assemble(&settlement, &claims, &claims.items[i], rulebook);
+        tw_rulebook_release(rulebook);
         tw_claims_end_reading(&claims);
         if (!ok) tw_settlement_end(&settlement, false);
         tw_claims_release(&claims, ok && tw_settlement_commit(&settlement));

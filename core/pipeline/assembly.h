@@ -8,6 +8,7 @@ typedef struct {
     tw_settlement *settlement;
     tw_claims *claims;
     tw_claim *claim;
+    const tw_rulebook *rulebook;
     tw_arena arena;
     tw_str trace_id;
     tw_verdict verdict; /* the next one, built up from the one in force */

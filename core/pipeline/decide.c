@@ -12,6 +12,7 @@ enum { LOCAL_JOB_MESSAGES = 512, ADOPTED_PER_WRITE = 10000 };
 typedef struct {
     tw_job *job;
     const tw_message *message;
+    tw_rulebook *rulebook;
     double started_seconds;
     tw_arena arena;
     bool came_as_spans;
@@ -47,6 +48,7 @@ static bool read_message(hearing *self, const tw_pipeline *pipeline, tw_error *e
 
 static void release(hearing *self)
 {
+    tw_rulebook_release(self->rulebook);
     tw_arena_fini(&self->arena);
     free(self);
 }
@@ -90,18 +92,19 @@ static bool is_remote(const tw_scorer *scorer, const tw_run *run)
 
 static void start_job(const void *context, tw_job *job)
 {
-    const tw_pipeline *pipeline = context;
+    tw_pipeline *pipeline = (tw_pipeline *)context;
     for (size_t i = 0; i < job->fetch.count; i++) {
         hearing *self = tw_alloc(1, sizeof *self);
-        *self = (hearing){job, &job->fetch.messages[i], .started_seconds = tw_clock_seconds()};
+        *self = (hearing){job, &job->fetch.messages[i], tw_rulebook_hold(pipeline),
+                          .started_seconds = tw_clock_seconds()};
         tw_decision decision;
         tw_error err;
         if (!read_message(self, pipeline, &err))
             fail(self, &err, 0);
-        else if (tw_scorer_decide(pipeline->scorer, &self->arena, &self->subject, &decision))
+        else if (tw_scorer_decide(self->rulebook->scorer, &self->arena, &self->subject, &decision))
             succeed(self, decision, !is_remote(pipeline->scorer, &self->run));
         else
-            tw_scorer_ask(pipeline->scorer, job->http, &self->arena, &self->subject, false,
+            tw_scorer_ask(self->rulebook->scorer, job->http, &self->arena, &self->subject, false,
                           on_judged, self);
         tw_crashes_unwatch();
     }

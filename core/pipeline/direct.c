@@ -61,7 +61,7 @@ static void save(tw_pipeline *pipeline)
     tw_write write = {.store = pipeline->store};
     tw_error err;
     tw_scorer_save(pipeline->scorer, add_state, &write);
-    tw_policies_save(pipeline->options->policies, add_state, &write);
+    tw_baselines_save(pipeline->baselines, add_state, &write);
     (void)!tw_write_commit(&write, &err);
     tw_write_fini(&write);
 }

@@ -96,7 +96,7 @@ static void note_discard(look *self)
 static void decide(look *self, tw_votes votes, double started_seconds)
 {
     tw_assembly *assembly = self->assembly;
-    tw_scorer *scorer = self->pipeline->scorer;
+    tw_scorer *scorer = assembly->rulebook->scorer;
     bool keeps = votes.vote == TW_VOTE_KEEP;
     bool is_revision = assembly->verdict.notes[TW_NOTE_FLAGS] & TW_WAS_DECIDED;
     if (keeps || (votes.vote != TW_VOTE_DROP && tw_scorer_needs_runs(scorer))) read_run(self);
@@ -115,7 +115,8 @@ static void decide(look *self, tw_votes votes, double started_seconds)
     tw_settle(assembly->settlement, &assembly->arena,
               &(tw_settled){&decision, started_seconds, &assembly->trace, self->run,
                             .awaits_root = !self->is_final, .in_parts = assembly->sampled,
-                            .verdict = &assembly->verdict});
+                            .verdict = &assembly->verdict,
+                            .policies = assembly->rulebook->policies});
 }
 
 static void observe_once(look *self)
@@ -124,8 +125,9 @@ static void observe_once(look *self)
     uint8_t *flags = &assembly->verdict.notes[TW_NOTE_FLAGS];
     if (*flags & TW_WAS_OBSERVED) return;
     *flags |= TW_WAS_OBSERVED;
-    tw_traffic_observe(assembly->settlement, &assembly->trace,
-                       tw_traffic_wants_runs(self->pipeline) ? read_run(self) : NULL);
+    tw_traffic_observe(assembly->settlement, assembly->rulebook, &assembly->trace,
+                       tw_traffic_wants_runs(self->pipeline, assembly->rulebook) ? read_run(self)
+                                                                                 : NULL);
 }
 
 static void drop_quietly(tw_assembly *assembly)
@@ -138,7 +140,7 @@ bool tw_assembly_look(tw_assembly *assembly)
 {
     const tw_claim *claim = assembly->claim;
     look self = {.assembly = assembly, .pipeline = assembly->settlement->pipeline};
-    tw_policies *policies = self.pipeline->options->policies;
+    tw_policies *policies = assembly->rulebook->policies;
     uint8_t *flags = &assembly->verdict.notes[TW_NOTE_FLAGS];
     for (size_t i = 0; i < claim->fragment_count; i++)
         if (claim->fragments[i].completes) *flags |= TW_WAS_COMPLETE;

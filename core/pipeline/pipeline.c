@@ -60,7 +60,7 @@ static void load_state(void *context, tw_str key, tw_str value)
 {
     tw_pipeline *pipeline = context;
     tw_scorer_load(pipeline->scorer, key, value);
-    tw_policies_load(pipeline->options->policies, key, value);
+    tw_baselines_load(pipeline->baselines, key, value);
 }
 
 static void warn_of_orphan(void *context, tw_queue *queue)
@@ -100,6 +100,7 @@ tw_pipeline *tw_pipeline_open(const tw_pipeline_options *options, tw_scorer *sco
     pipeline->budget = tw_budget_new(&pipeline->arena, &options->budget, options->policies);
     pthread_mutex_init(&pipeline->lock, NULL);
     pthread_cond_init(&pipeline->drained, NULL);
+    tw_rulebook_open(pipeline);
     if (!open_store(pipeline, err) || !tw_exporters_open(pipeline, err)) {
         tw_pipeline_close(pipeline);
         return NULL;
@@ -145,6 +146,7 @@ void tw_pipeline_close(tw_pipeline *pipeline)
     if (pipeline->store) tw_crashes_close();
     tw_store_close(pipeline->store);
     each_consumer(pipeline, tw_consumer_close);
+    tw_rulebook_close(pipeline);
     pthread_cond_destroy(&pipeline->drained);
     pthread_mutex_destroy(&pipeline->lock);
     tw_arena_fini(&pipeline->arena);
@@ -172,5 +174,7 @@ void tw_pipeline_update_metrics(tw_pipeline *pipeline)
     show_depths(pipeline->judges, tw_scorer_judge_count(pipeline->scorer));
     for (size_t i = 0; i < pipeline->options->exporter_count; i++)
         show_depths(&pipeline->exporters[i], 1);
-    tw_policies_flush_metrics(pipeline->options->policies);
+    tw_rulebook *rulebook = tw_rulebook_hold(pipeline);
+    tw_policies_flush_metrics(rulebook->policies);
+    tw_rulebook_release(rulebook);
 }

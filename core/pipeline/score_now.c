@@ -14,6 +14,7 @@ typedef struct {
     tw_settlement settlement;
     tw_request request;
     tw_errand errand;
+    tw_rulebook *rulebook;
     double started_seconds;
     tw_arena arena;
     const tw_trace *trace;
@@ -31,6 +32,7 @@ static scoring *begin_scoring(tw_pipeline *pipeline, tw_outcome_fn *done, void *
     self->settlement = tw_settlement_of(pipeline);
     self->settlement.write.is_input = true;
     self->request = request;
+    self->rulebook = tw_rulebook_hold(pipeline);
     self->started_seconds = tw_clock_seconds();
     return self;
 }
@@ -42,15 +44,16 @@ static void end_scoring(tw_write *write, const tw_error *failure)
     tw_settlement_end(&self->settlement, !failure);
     self->request.outcome.decision = &self->decision;
     tw_request_end(&self->request, failure);
+    tw_rulebook_release(self->rulebook);
     tw_arena_fini(&self->arena);
     free(self);
 }
 
 static void settle(scoring *self)
 {
-    tw_settle(
-        &self->settlement, &self->arena,
-        &(tw_settled){&self->decision, self->started_seconds, self->trace, .run = &self->run});
+    tw_settle(&self->settlement, &self->arena,
+              &(tw_settled){&self->decision, self->started_seconds, self->trace, .run = &self->run,
+                            .policies = self->rulebook->policies});
     if (self->trace)
         self->archived =
             tw_archive_trace(self->request.pipeline, &self->settlement.write, self->trace);
@@ -75,8 +78,8 @@ static void ask(tw_errand *errand, tw_http *http)
 {
     scoring *self = TW_OWNER(errand, scoring, errand);
     if (http)
-        tw_scorer_ask(self->request.pipeline->scorer, http, &self->arena, &self->subject, true,
-                      on_judged, self);
+        tw_scorer_ask(self->rulebook->scorer, http, &self->arena, &self->subject, true, on_judged,
+                      self);
     else
         end_scoring(&self->settlement.write, &shutting_down);
 }
@@ -85,7 +88,7 @@ static void score(scoring *self)
 {
     tw_pipeline *pipeline = self->request.pipeline;
     self->errand.start = ask;
-    if (tw_scorer_decide(pipeline->scorer, &self->arena, &self->subject, &self->decision))
+    if (tw_scorer_decide(self->rulebook->scorer, &self->arena, &self->subject, &self->decision))
         settle(self);
     else
         tw_direct_send(pipeline, &self->errand);
@@ -122,10 +125,10 @@ static bool read_trace(scoring *self, const tw_otlp_body *body, tw_error *err)
     const tw_run *run =
         tw_run_read(arena, &options->reader, trace, &self->run, err) ? &self->run : NULL;
     self->subject = (tw_case){tw_str_hex(arena, &trace->id, sizeof trace->id), run,
-                              .votes = tw_trace_vote(options->policies, arena, trace, run)};
-    tw_traffic_observe(&self->settlement, trace,
-                       tw_traffic_wants_runs(self->request.pipeline) ? run : NULL);
-    return run || options->policies;
+                              .votes = tw_trace_vote(self->rulebook->policies, arena, trace, run)};
+    tw_traffic_observe(&self->settlement, self->rulebook, trace,
+                       tw_traffic_wants_runs(self->request.pipeline, self->rulebook) ? run : NULL);
+    return run || self->rulebook->policies;
 }
 
 void tw_pipeline_score_otlp(tw_pipeline *pipeline, const tw_otlp_body *body, tw_outcome_fn *done,
@@ -143,10 +146,12 @@ void tw_pipeline_score_otlp(tw_pipeline *pipeline, const tw_otlp_body *body, tw_
 typedef struct {
     tw_errand errand;
     tw_request request;
+    tw_rulebook *rulebook;
 } readiness_check;
 
 static void end_check(readiness_check *self, const tw_error *problem)
 {
+    tw_rulebook_release(self->rulebook);
     tw_request_end(&self->request, problem);
     free(self);
 }
@@ -162,7 +167,7 @@ static void check_judge(tw_errand *errand, tw_http *http)
 {
     readiness_check *self = TW_OWNER(errand, readiness_check, errand);
     if (http)
-        tw_scorer_check_ready(self->request.pipeline->scorer, http, on_checked, self);
+        tw_scorer_check_ready(self->rulebook->scorer, http, on_checked, self);
     else
         end_check(self, &shutting_down);
 }
@@ -172,7 +177,8 @@ void tw_pipeline_check_ready(tw_pipeline *pipeline, tw_outcome_fn *done, void *c
     tw_request request;
     if (!tw_request_begin(&request, pipeline, done, context)) return;
     readiness_check *self = tw_alloc(1, sizeof *self);
-    *self = (readiness_check){{.start = check_judge, .is_urgent = true}, request};
+    *self = (readiness_check){
+        {.start = check_judge, .is_urgent = true}, request, tw_rulebook_hold(pipeline)};
     tw_error err;
     if (tw_store_check(pipeline->store, &err))
         tw_direct_send(pipeline, &self->errand);

@@ -39,6 +39,7 @@ typedef struct {
     bool in_parts;    /* `trace` is a sample, and the spans will follow as late ones */
     /* Completed and written. NULL leaves no verdict. */
     tw_verdict *verdict;
+    const tw_policies *policies; /* that voted on it, if any */
 } tw_settled;
 
 /* Nothing of `settled` is used after the call. `scratch` is for the call alone. */

@@ -5,7 +5,7 @@
 
 #include "core/base/log.h"
 #include "core/base/thread.h"
-#include "core/pipeline/pipeline.h"
+#include "core/pipeline/rulebook.h"
 #include "score/operations/annotator.h"
 #include "store/queue.h"
 #include "store/spans.h"
@@ -18,11 +18,13 @@ typedef struct tw_consumer tw_consumer;
 
 struct tw_pipeline {
     const tw_pipeline_options *options;
-    tw_scorer *scorer;
+    tw_scorer *scorer; /* the first; deciding takes a rulebook */
     tw_decision_fn *watcher;
     void *watcher_context;
     tw_arena arena;
     tw_store *store;
+    tw_rulebook *rulebook; /* in force; under `lock` */
+    tw_baselines *baselines;
     tw_budget *budget;
     tw_annotator *annotator;
     const char *spans_stream; /* the span log, as dead letters name it */

@@ -24,14 +24,13 @@ typedef struct tw_traffic {
     tw_id_map by_kind;
 } tw_traffic;
 
-bool tw_traffic_wants_runs(const tw_pipeline *pipeline)
+bool tw_traffic_wants_runs(const tw_pipeline *pipeline, const tw_rulebook *rulebook)
 {
-    const tw_pipeline_options *options = pipeline->options;
-    const tw_measure_options *measuring = &options->measuring;
-    return tw_policies_need_run(options->policies)
+    const tw_measure_options *measuring = &pipeline->options->measuring;
+    return tw_policies_need_run(rulebook->policies)
            || (measuring->metrics
                && (measuring->usage || measuring->prices
-                   || tw_scorer_needs_runs(pipeline->scorer)));
+                   || tw_scorer_needs_runs(rulebook->scorer)));
 }
 
 static const char *label_of(tw_arena *arena, tw_str name)
@@ -52,14 +51,15 @@ static sums *sums_for(tw_settlement *settlement, const tw_measures *taken)
     return &self->items[index];
 }
 
-void tw_traffic_observe(tw_settlement *settlement, const tw_trace *trace, const tw_run *run)
+void tw_traffic_observe(tw_settlement *settlement, const tw_rulebook *rulebook,
+                        const tw_trace *trace, const tw_run *run)
 {
     const tw_pipeline_options *options = settlement->pipeline->options;
-    bool learns = tw_policies_learn(options->policies);
+    bool learns = tw_policies_learn(rulebook->policies);
     if (!trace->span_count || (!learns && !options->measuring.metrics)) return;
     tw_measures taken = tw_measure(&options->measuring, trace, run);
     if (learns) {
-        tw_policies_observe(options->policies, &taken, tw_wall_now());
+        tw_policies_observe(rulebook->policies, &taken, tw_wall_now());
         tw_direct_save_soon(settlement->pipeline);
     }
     if (!options->measuring.metrics) return;
@@ -92,7 +92,7 @@ void tw_traffic_observe_kept(tw_assembly *assembly)
 {
     const tw_pipeline *pipeline = assembly->settlement->pipeline;
     const tw_pipeline_options *options = pipeline->options;
-    if (!options->measuring.metrics && !tw_policies_learn(options->policies)) return;
+    if (!options->measuring.metrics && !tw_policies_learn(assembly->rulebook->policies)) return;
     tw_arena *arena = &assembly->arena;
     tw_trace whole = {.id = assembly->trace.id};
     tw_buf latest = {0};
@@ -100,9 +100,9 @@ void tw_traffic_observe_kept(tw_assembly *assembly)
     tw_bundle_decode(&whole, arena, tw_buf_finish(&latest, arena));
     add_kept_spans(pipeline->store, arena, assembly->verdict.value, &whole);
     tw_run run;
-    bool has_run = tw_traffic_wants_runs(pipeline)
+    bool has_run = tw_traffic_wants_runs(pipeline, assembly->rulebook)
                    && tw_run_read(arena, &options->reader, &whole, &run, &(tw_error){0});
-    tw_traffic_observe(assembly->settlement, &whole, has_run ? &run : NULL);
+    tw_traffic_observe(assembly->settlement, assembly->rulebook, &whole, has_run ? &run : NULL);
 }
 
 static void add_unless_zero(const sums *one, tw_metric metric, double value, const char *type)

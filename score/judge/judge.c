@@ -138,7 +138,8 @@ static void choose_questions(tw_judge *judge, tw_arena *arena)
 void tw_judge_init(tw_judge *judge, const tw_judge_options *options, double keep_threshold,
                    const tw_rules *shared_rules, tw_problems *problems)
 {
-    *judge = (tw_judge){.options = *options, .kind = choose_kind(options, problems)};
+    *judge =
+        (tw_judge){.options = *options, .kind = choose_kind(options, problems), .first = judge};
     pthread_mutex_init(&judge->fault_lock, NULL);
     tw_spend_init(&judge->spend, options->max_requests_per_second, options->max_tokens_per_day);
     judge->spend_key =
@@ -173,15 +174,15 @@ void tw_judge_fini(tw_judge *judge)
 
 void tw_judge_set_fault(tw_judge *judge, const tw_error *fault)
 {
-    pthread_mutex_lock(&judge->fault_lock);
-    judge->fault = *fault;
-    pthread_mutex_unlock(&judge->fault_lock);
+    pthread_mutex_lock(&judge->first->fault_lock);
+    judge->first->fault = *fault;
+    pthread_mutex_unlock(&judge->first->fault_lock);
 }
 
 tw_error tw_judge_fault(tw_judge *judge)
 {
-    pthread_mutex_lock(&judge->fault_lock);
-    tw_error fault = judge->fault;
-    pthread_mutex_unlock(&judge->fault_lock);
+    pthread_mutex_lock(&judge->first->fault_lock);
+    tw_error fault = judge->first->fault;
+    pthread_mutex_unlock(&judge->first->fault_lock);
     return fault;
 }

@@ -7,7 +7,7 @@
 #include "score/judge/spend.h"
 #include "score/scorer.h"
 
-typedef struct {
+typedef struct tw_judge {
     /* These never change once the judge is open. */
     tw_judge_options options; /* with the kind's defaults filled in */
     const tw_judge_kind *kind;
@@ -17,6 +17,7 @@ typedef struct {
     tw_str api_key;
     const char *shown_endpoint; /* without credentials */
     tw_str spend_key;
+    struct tw_judge *first; /* has the spend and the fault: itself, unless it came by a reload */
 
     tw_spend spend;
     pthread_mutex_t fault_lock;

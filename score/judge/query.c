@@ -96,7 +96,7 @@ static void on_refusal(tw_query *query, const tw_http_reply *reply)
     query->error = refusal.error;
     query->retry_after_ms = reply->retry_after_ms;
     if (reply->retry_after_ms)
-        tw_spend_pause(&query->judge->spend,
+        tw_spend_pause(&query->judge->first->spend,
                        (tw_mono){tw_mono_now().ms + reply->retry_after_ms + 1});
     bool too_long = refusal.error.kind == TW_TOO_LARGE;
     if (too_long ? shrink_state(query, refusal.share_that_fits) : drop_refused_extras(query)) {
@@ -140,7 +140,8 @@ static void on_reply(void *context, const tw_http_reply *reply)
     query->reply.input_tokens += tokens;
     /* The estimate stands for a call that may have been billed but did not say for how much. */
     if (tokens || (!accepted && reply->error.kind != TW_TIMEOUT))
-        tw_spend_add_tokens(&query->judge->spend, tokens - query->estimated_tokens, tw_wall_now());
+        tw_spend_add_tokens(&query->judge->first->spend, tokens - query->estimated_tokens,
+                            tw_wall_now());
 
     if (!accepted)
         on_refusal(query, reply);
@@ -174,7 +175,7 @@ static void send_request(tw_query *query)
         .max_reply_bytes = MAX_REPLY_BYTES};
     /* Counted now, so that calls in flight cannot together run far past the daily cap. */
     query->estimated_tokens = (int64_t)(request.body.len / BYTES_PER_TOKEN);
-    tw_spend_add_tokens(&judge->spend, query->estimated_tokens, tw_wall_now());
+    tw_spend_add_tokens(&judge->first->spend, query->estimated_tokens, tw_wall_now());
     tw_http_start(query->http, &request, on_reply, query);
 }
 
@@ -183,7 +184,7 @@ static void on_turn(void *context, bool cancelled)
     tw_query *query = context;
     if (cancelled)
         cancel(query);
-    else if (tw_spend_pause_left_ms(&query->judge->spend, tw_mono_now()))
+    else if (tw_spend_pause_left_ms(&query->judge->first->spend, tw_mono_now()))
         wait_for_turn(query);
     else
         send_request(query);
@@ -191,7 +192,7 @@ static void on_turn(void *context, bool cancelled)
 
 static void wait_for_turn(tw_query *query)
 {
-    tw_spend *spend = &query->judge->spend;
+    tw_spend *spend = &query->judge->first->spend;
     tw_mono now = tw_mono_now();
     int64_t pause_ms = tw_spend_pause_left_ms(spend, now);
     if (pause_ms > query->patience_ms) {

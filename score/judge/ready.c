@@ -67,7 +67,7 @@ static void on_trial(tw_query *query)
 static void start_trial(probe *self, tw_http *http, const tw_error *fault)
 {
     tw_judge *judge = self->judge;
-    if (!tw_spend_is_free(&judge->spend, tw_mono_now())) {
+    if (!tw_spend_is_free(&judge->first->spend, tw_mono_now())) {
         conclude(self, fault);
         return;
     }
@@ -86,7 +86,7 @@ static void start_trial(probe *self, tw_http *http, const tw_error *fault)
 void tw_judge_check_ready(tw_judge *judge, tw_http *http, tw_ready_fn *done, void *context)
 {
     /* Past the daily cap the local judge decides, whatever state this one is in. */
-    if (tw_spend_exhausted(&judge->spend, tw_wall_now())) {
+    if (tw_spend_exhausted(&judge->first->spend, tw_wall_now())) {
         done(context, NULL);
         return;
     }

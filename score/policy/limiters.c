@@ -187,3 +187,33 @@ const tw_policy_type tw_policy_composite = {"composite",
                                             TW_NAMES("max_total_spans_per_second", "policy_order",
                                                      "composite_sub_policy", "rate_allocation"),
                                             sizeof(composite), read_composite, match_composite};
+
+static void inherit_bucket(bucket *self, bucket *old)
+{
+    pthread_mutex_lock(&old->lock);
+    memcpy(self->receipts, old->receipts, sizeof self->receipts);
+    self->spent_thousandths = TW_MIN(old->spent_thousandths, self->burst * MS_PER_SECOND);
+    self->refilled_ms = old->refilled_ms;
+    pthread_mutex_unlock(&old->lock);
+}
+
+static void inherit_composite(composite *self, composite *old)
+{
+    tw_policy_list_inherit(&self->children, &old->children);
+    pthread_mutex_lock(&old->lock);
+    memcpy(self->receipts, old->receipts, sizeof self->receipts);
+    for (size_t i = 0; i < self->children.count; i++) {
+        const tw_policy *before = tw_policy_counterpart(&self->children, i, &old->children);
+        if (!before) continue;
+        const share *used = &old->shares[before - old->children.items];
+        self->shares[i] = (share){self->shares[i].allowed, used->spent, used->second};
+    }
+    pthread_mutex_unlock(&old->lock);
+}
+
+void tw_limiter_inherit(const tw_policy *fresh, const tw_policy *old)
+{
+    if (fresh->type == &tw_policy_composite) inherit_composite(fresh->settings, old->settings);
+    if (fresh->type == &tw_policy_rate_limiting || fresh->type == &tw_policy_bytes_limiting)
+        inherit_bucket(fresh->settings, old->settings);
+}

@@ -91,6 +91,12 @@ void tw_policies_set_measuring(tw_policies *policies, const tw_measure_options *
     if (policies) policies->probes.measuring = *options;
 }
 
+void tw_policies_inherit(tw_policies *policies, const tw_policies *old, tw_baselines *baselines)
+{
+    if (policies && old) tw_policy_list_inherit(&policies->list, &old->list);
+    if (tw_policies_learn(policies)) policies->probes.baselines = baselines;
+}
+
 bool tw_policies_need_run(const tw_policies *policies)
 {
     return policies && policies->probes.need_run;
@@ -183,11 +189,6 @@ bool tw_policies_learn(const tw_policies *policies)
 void tw_policies_observe(tw_policies *policies, const tw_measures *taken, tw_wall now)
 {
     if (tw_policies_learn(policies)) tw_outliers_observe(&policies->probes, taken, now);
-}
-
-void tw_policies_save(tw_policies *policies, tw_state_sink *sink, void *context)
-{
-    if (tw_policies_learn(policies)) tw_baselines_save(policies->probes.baselines, sink, context);
 }
 
 void tw_policies_load(tw_policies *policies, tw_str key, tw_str value)

@@ -7,6 +7,7 @@
 #include "core/base/clock.h"
 #include "core/base/settings.h"
 #include "core/trace/run.h"
+#include "score/policy/baselines.h"
 #include "score/policy/measures.h"
 #include "score/state.h"
 
@@ -31,6 +32,9 @@ tw_policies *tw_policies_compile(const cJSON *block, tw_problems *problems);
 tw_policies_timing tw_policies_get_timing(const tw_policies *policies);
 /* Before the first vote. */
 void tw_policies_set_measuring(tw_policies *policies, const tw_measure_options *options);
+/* Also before it: limiters go on from those of `old`, and outliers use `baselines`, which outlive
+ * any one set of policies. */
+void tw_policies_inherit(tw_policies *policies, const tw_policies *old, tw_baselines *baselines);
 
 /* NULL, with nothing allocated, when there are no policies. */
 tw_tally *tw_tally_begin(const tw_policies *policies, tw_arena *arena, tw_trace_id id);
@@ -56,10 +60,9 @@ tw_votes tw_tally_vote(tw_policies *policies, tw_tally *tally, const tw_run *run
 bool tw_policies_keep_by_chance(const tw_policies *policies, tw_names names);
 
 /* True when some policy compares a trace with earlier ones. Each whole trace is then observed once,
- * after its vote. What was learnt is saved and loaded like the scorer's state. */
+ * after its vote. Loading takes back what tw_baselines_save handed over. */
 bool tw_policies_learn(const tw_policies *policies);
 void tw_policies_observe(tw_policies *policies, const tw_measures *taken, tw_wall now);
-void tw_policies_save(tw_policies *policies, tw_state_sink *sink, void *context);
 void tw_policies_load(tw_policies *policies, tw_str key, tw_str value);
 
 typedef struct {

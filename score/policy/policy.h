@@ -146,6 +146,13 @@ typedef struct {
 tw_policy tw_policy_read(const tw_policy_block *block, const char *key);
 tw_policy_list tw_policy_read_list(const tw_policy_block *block, const char *key);
 
+/* The policy in `old` that item `index` of `fresh` replaces, or NULL. */
+const tw_policy *tw_policy_counterpart(const tw_policy_list *fresh, size_t index,
+                                       const tw_policy_list *old);
+/* Limiters take over what their counterparts have spent. `fresh` is not yet in use. */
+void tw_policy_list_inherit(const tw_policy_list *fresh, const tw_policy_list *old);
+void tw_limiter_inherit(const tw_policy *fresh, const tw_policy *old);
+
 static inline tw_match tw_policy_match(const tw_policy *policy, const tw_ballot *ballot)
 {
     return policy->type->match(policy->settings, ballot);
