@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 #include <pwd.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "cfg/expand.h"
@@ -121,6 +122,18 @@ static void cut_to_span_max_age(const loader *self, const char *key, int64_t *ms
         tw_problems_note(self->problems, given(self, "otlp", key),
                          "otlp.%s is cut to otlp.span_max_age (%s)", key, duration(self, limit));
     *ms = TW_MIN(*ms, limit);
+}
+
+static void read_ingest_token(const loader *self)
+{
+    tw_net_options *net = &self->config->net;
+    if (!net->ingest_token_env[0]) return;
+    tw_str token = tw_str_trim(tw_str_of(getenv(net->ingest_token_env)));
+    net->ingest_token = tw_str_copy(self->arena, token).ptr;
+    if (!token.len)
+        tw_problems_add(self->problems, given(self, "server", "ingest_token_env"),
+                        "server.ingest_token_env names %s, which is not set or empty",
+                        net->ingest_token_env);
 }
 
 static void settle_timing(const loader *self)
@@ -261,6 +274,7 @@ void tw_config_load(tw_config *config, const char *path, tw_problems *problems)
 
     config->tree = self.root;
     settle_store_dir(&self);
+    read_ingest_token(&self);
     check_addresses(&self);
     compile_redaction(&self);
     compile_policies(&self);

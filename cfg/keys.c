@@ -22,12 +22,13 @@
 static const tw_key server_keys[] = {
     {"addr", TW_KEY_ADDRESS, CONFIG(net.api_addr), "127.0.0.1:8080",
      .variable = "TAILWISE_SERVER_ADDR",
-     .doc = "Where the JSON API, the health checks and `/metrics` listen."},
+     .doc = "Where the JSON API, the review page, the health checks and `/metrics` listen."},
     {"workers", TW_KEY_INT, CONFIG(pipeline.workers), "8", .min = 1, .max = 10000,
      .doc = "Traces being judged at once, and so calls in flight to a judge."},
     {"shutdown_timeout", TW_KEY_DURATION, CONFIG(shutdown_timeout_ms), "30s", .min = 1,
      .doc = "How long work in flight may take to finish after SIGINT or SIGTERM."},
-    {UNSUPPORTED("ingest_token_env", "''")},
+    {"ingest_token_env", TW_KEY_VARIABLE, CONFIG(net.ingest_token_env),
+     .doc = "A variable that holds a bearer token, which ingest then requires on all three ports."},
     {0},
 };
 

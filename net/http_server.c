@@ -126,7 +126,7 @@ static tw_request_head head_of(const connection *self, const char *method)
         header_of(self, "Content-Type"),
         header_of(self, "Content-Encoding"),
         header_of(self, "Authorization"),
-        .has_foreign_origin = tw_origin_is_foreign(header_of(self, "Origin"), host, peer),
+        .has_foreign_origin = tw_origin_is_foreign(header_of(self, "Origin"), host, own, peer),
         .has_foreign_host = tw_listener_is_loopback(listener) && tw_host_is_foreign(host, own)};
 }
 

@@ -35,12 +35,13 @@ bool tw_host_is_foreign(const char *host, const char *own_address)
     return !is_address && !is_reserved && !tw_str_eq_nocase(name, name_in(own_address));
 }
 
-bool tw_origin_is_foreign(const char *origin, const char *host, const struct sockaddr *peer)
+bool tw_origin_is_foreign(const char *origin, const char *host, const char *own_address,
+                          const struct sockaddr *peer)
 {
     if (!origin) return false;
     tw_str authority = tw_str_of(origin);
     tw_str_split(&authority, TW_STR("://"));
     if (!authority.len || !tw_str_eq_nocase(authority, tw_str_of(host))) return true;
     /* Any site can point its own name at 127.0.0.1, and its Origin then matches its Host. */
-    return tw_is_loopback(peer) && tw_host_is_foreign(host, NULL);
+    return tw_is_loopback(peer) && tw_host_is_foreign(host, own_address);
 }

@@ -10,4 +10,5 @@ bool tw_is_loopback(const struct sockaddr *address);
  * `own_address`, the listener's HOST:PORT, is not such a one. */
 bool tw_host_is_foreign(const char *host, const char *own_address);
 /* False when there is no Origin header (`origin` is NULL), or it is a page that we served. */
-bool tw_origin_is_foreign(const char *origin, const char *host, const struct sockaddr *peer);
+bool tw_origin_is_foreign(const char *origin, const char *host, const char *own_address,
+                          const struct sockaddr *peer);

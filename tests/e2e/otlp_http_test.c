@@ -147,7 +147,7 @@ Test(otlp_http, a_refusal_is_a_status_in_the_encoding_of_the_request, .init = st
     expect_refusal(reply, 405, false, "POST");
     cr_expect(strstr(reply.head.ptr, "Allow: POST\r\n"));
     expect_refusal(
-        tw_socket_ask(&rig->arena, rig->otlp_http_addr, "POST /v1/metrics", TW_AS_PROTOBUF, good),
+        tw_socket_ask(&rig->arena, rig->otlp_http_addr, "POST /v1/profiles", TW_AS_PROTOBUF, good),
         404, true, "/v1/traces, /v1/logs");
     cr_expect_eq(tw_rig_metric(rig, "tailwise_spans_received_total", NULL), 0);
     cr_expect_eq(tw_rig_count_lines(rig, TW_NAMES("msg", "request refused")), 1);

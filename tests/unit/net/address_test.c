@@ -30,13 +30,15 @@ Test(net_origin, only_our_own_pages_are_not_foreign)
         {"https://site.example", "localhost:8080", "::1", true},
         {"http://site.example:8080", "site.example:8080", "::1", true},
         {"http://127.0.0.1.site.example", "127.0.0.1.site.example", "::ffff:127.0.0.2", true},
+        {"http://laptop:8080", "laptop:8080", "::1", false},
         {"null", "null", "::1", true},
         {"", NULL, "::1", true},
     };
     for (size_t i = 0; i < TW_COUNT(cases); i++) {
         struct sockaddr_in6 peer = {.sin6_family = AF_INET6};
         cr_assert_eq(inet_pton(AF_INET6, cases[i].peer, &peer.sin6_addr), 1);
-        cr_expect_eq(tw_origin_is_foreign(cases[i].origin, cases[i].host, (void *)&peer),
-                     cases[i].foreign, "case %zu", i);
+        cr_expect_eq(
+            tw_origin_is_foreign(cases[i].origin, cases[i].host, "laptop:8080", (void *)&peer),
+            cases[i].foreign, "case %zu", i);
     }
 }

@@ -22,7 +22,8 @@ static void start(tw_net_limits limits)
 {
     tw_error err;
     tw_log_configure(TW_LOG_ERROR, stderr);
-    server = tw_server_open(&(tw_net_options){ANY_PORT, ANY_PORT, ANY_PORT, limits}, NULL, &err);
+    server = tw_server_open(&(tw_net_options){ANY_PORT, ANY_PORT, ANY_PORT, .limits = limits}, NULL,
+                            &err);
     cr_assert_not_null(server, "%s", err.message);
     at = tw_server_addresses(server);
 }
