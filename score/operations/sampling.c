@@ -59,9 +59,13 @@ const cJSON *tw_operations_sampling(const tw_operations_options *options, cJSON 
                                     tw_problems *problems)
 {
     if (!options) return tail_sampling;
-    if (options->mode == TW_OPERATIONS_ANNOTATE)
-        return tail_sampling ? tail_sampling
-                             : tw_json_parse(problems->arena, tw_str_of(keep_all), NULL);
+    if (options->mode == TW_OPERATIONS_ANNOTATE) {
+        if (tail_sampling) return tail_sampling;
+        tw_problems_note(problems, NULL,
+                         "jevtraces.mode is annotate and there is no tail_sampling block, so every "
+                         "trace sent as spans is kept, without a judge");
+        return tw_json_parse(problems->arena, tw_str_of(keep_all), NULL);
+    }
     if (!tail_sampling) tail_sampling = tw_json_add_object(problems->arena, NULL, NULL);
     if (cJSON_IsObject(tail_sampling)) add_adaptive(tail_sampling, problems);
     return tail_sampling;
