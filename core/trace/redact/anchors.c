@@ -1,79 +1,90 @@
 #include "core/trace/redact/anchors.h"
 
-enum { STEP = 4, LAST = TW_ANCHOR_BYTES - 1 };
+enum { STEP = TW_ANCHOR_STEP, STRIDE = 2 * STEP, LAST = TW_ANCHOR_BYTES - 1 };
 
-typedef uint64_t lanes __attribute__((vector_size(16)));
+/* Two halves of four lanes: the ends within a step, and those within the next. */
+typedef uint64_t lanes __attribute__((vector_size(16), may_alias));
 
 void tw_anchors_init(tw_anchors *anchors)
 {
     *anchors = (tw_anchors){0};
-    for (size_t byte = 0; byte < 256; byte++)
-        memset(anchors->rows[1 + byte], 0xFF, TW_ANCHOR_BYTES * sizeof(uint16_t));
+    for (size_t index = 0; index < STEP; index++)
+        for (size_t byte = 0; byte < 256; byte++)
+            memset(&anchors->rows[index][byte][index], 0xFF, TW_ANCHOR_BYTES * sizeof(uint16_t));
 }
 
 void tw_anchors_allow(tw_anchors *anchors, unsigned anchor, size_t position, const char *bytes)
 {
     TW_ASSERT(anchor < TW_ANCHOR_COUNT && position < TW_ANCHOR_BYTES);
-    for (int byte = 0; byte < 256; byte++)
-        if (!bytes || (byte && strchr(bytes, byte)))
-            anchors->rows[1 + byte][LAST - position] &= (uint16_t) ~(1U << anchor);
+    for (size_t i = 0, count = bytes ? strlen(bytes) : 256; i < count; i++)
+        for (size_t index = 0; index < STEP; index++)
+            anchors->rows[index][bytes ? (uint8_t)bytes[i] : i][index + LAST - position] &=
+                (uint16_t) ~(1U << anchor);
 }
 
 static inline lanes row_of(const tw_anchors *anchors, const char *bytes, size_t index)
 {
-    lanes row;
-    const char *rows = (const char *)anchors + sizeof row - index * sizeof(uint16_t);
-    memcpy(&row, rows + (uint8_t)bytes[index] * sizeof row, sizeof row);
-    return row;
+    return *(const lanes *)anchors->rows[index][(uint8_t)bytes[index]];
 }
 
-/* The anchors that end at each of four bytes. `refused` carries over to the next four. */
-static inline uint64_t step(const tw_anchors *anchors, const char *bytes, uint64_t *refused)
+static inline lanes step(const tw_anchors *anchors, const char *bytes)
 {
-    lanes all = (row_of(anchors, bytes, 0) | row_of(anchors, bytes, 1))
-                | (row_of(anchors, bytes, 2) | row_of(anchors, bytes, 3));
-    uint64_t found = ~(all[0] | *refused);
-    *refused = all[1];
-    return found;
+    return row_of(anchors, bytes, 0) | row_of(anchors, bytes, 1) | row_of(anchors, bytes, 2)
+           | row_of(anchors, bytes, 3);
 }
 
-static inline bool report(uint64_t found, size_t first_end, tw_anchor_fn *each, void *context)
+/* The anchors that cannot end at each of eight bytes. `carried` is the step before, and after. */
+static inline lanes stride(const tw_anchors *anchors, const char *bytes, lanes *carried)
 {
-    for (; found; found &= found - 1) {
-        unsigned bit = (unsigned)__builtin_ctzll(found);
-        if (!each(context, bit % TW_ANCHOR_COUNT, first_end + bit / TW_ANCHOR_COUNT - LAST))
-            return false;
+    lanes before = *carried, first = step(anchors, bytes);
+    *carried = step(anchors, bytes + STEP);
+    return __builtin_shufflevector(first, *carried, 0, 2)
+           | __builtin_shufflevector(before, first, 1, 3);
+}
+
+static inline bool is_empty(lanes refused)
+{
+    return (refused & __builtin_shufflevector(refused, refused, 1, 0))[0] == UINT64_MAX;
+}
+
+static bool report(lanes refused, size_t first_end, tw_anchor_fn *each, void *context)
+{
+    for (size_t half = 0; half < 2; half++, first_end += STEP) {
+        for (uint64_t found = ~refused[half]; found; found &= found - 1) {
+            unsigned bit = (unsigned)__builtin_ctzll(found);
+            if (!each(context, bit % TW_ANCHOR_COUNT, first_end + bit / TW_ANCHOR_COUNT - LAST))
+                return false;
+        }
     }
     return true;
 }
 
+/* The bytes from `at` on, fewer than eight, followed by NULs. */
+static uint64_t last_bytes(tw_str text, size_t at)
+{
+    uint64_t bytes = 0;
+    if (text.len < STRIDE) {
+        for (size_t i = text.len; i--;) bytes = bytes << 8 | (uint8_t)text.ptr[i];
+        return bytes;
+    }
+    memcpy(&bytes, text.ptr + text.len - STRIDE, STRIDE);
+    return bytes >> 8 >> 8 * (STRIDE - 1 - (text.len - at));
+}
+
 void tw_anchors_search(const tw_anchors *anchors, tw_str text, tw_anchor_fn *each, void *context)
 {
-    uint64_t refused = UINT64_MAX;
-    size_t at = 0;
-    while (at + 2 * STEP <= text.len) {
-        uint64_t first, second;
+    lanes carried = {UINT64_MAX, UINT64_MAX}, refused;
+    size_t at = 0, whole = text.len - text.len % STRIDE;
+    while (at < whole) {
         do {
-            first = step(anchors, text.ptr + at, &refused);
-            second = step(anchors, text.ptr + at + STEP, &refused);
-            at += 2 * STEP;
-        } while (!(first | second) && at + 2 * STEP <= text.len);
-        if (!report(first, at - 2 * STEP, each, context)
-            || !report(second, at - STEP, each, context))
-            return;
+            refused = stride(anchors, text.ptr + at, &carried);
+            at += STRIDE;
+        } while (is_empty(refused) && at < whole);
+        if (!is_empty(refused) && !report(refused, at - STRIDE, each, context)) return;
     }
-    if (at + STEP <= text.len) {
-        if (!report(step(anchors, text.ptr + at, &refused), at, each, context)) return;
-        at += STEP;
+    const uint64_t tail[] = {last_bytes(text, at), 0};
+    for (size_t i = 0; i < TW_COUNT(tail); i++, at += STRIDE) {
+        refused = stride(anchors, (const char *)&tail[i], &carried);
+        if (!is_empty(refused) && !report(refused, at, each, context)) return;
     }
-    /* The last bytes, then NULs. */
-    size_t left = text.len - at;
-    char tail[2 * STEP] = {0};
-    if (left) {
-        tail[0] = text.ptr[at];
-        tail[left / 2] = text.ptr[at + left / 2];
-        tail[left - 1] = text.ptr[at + left - 1];
-    }
-    if (report(step(anchors, tail, &refused), at, each, context))
-        report(step(anchors, tail + STEP, &refused), at + STEP, each, context);
 }

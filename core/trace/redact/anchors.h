@@ -7,12 +7,12 @@
 
 #include "core/base/str.h"
 
-enum { TW_ANCHOR_COUNT = 16, TW_ANCHOR_BYTES = 5 };
+enum { TW_ANCHOR_COUNT = 16, TW_ANCHOR_BYTES = 5, TW_ANCHOR_STEP = 4 };
 
-/* Lane j of a byte's row has a bit for each anchor that refuses it j places before its end. The
- * other lanes are zero, and so is row 0: a row is shifted by reading it from an earlier address. */
+/* Four bytes of text make a step. Lane j of a byte's row has a bit for each anchor that, because of
+ * that byte, cannot end j bytes after the step's start. */
 typedef struct {
-    _Alignas(64) uint16_t rows[1 + 256][8];
+    _Alignas(64) uint16_t rows[TW_ANCHOR_STEP][256][8];
 } tw_anchors;
 
 void tw_anchors_init(tw_anchors *anchors);

@@ -15,7 +15,8 @@ enum {
     FIELD_VALUE = 2,
     MAX_PATH_BYTES = 256,
     MAX_NUMBER_BYTES = 24,
-    KEY_SLOT_BITS = 9
+    KEY_SLOT_BITS = 10,
+    KEY_WORDS = 5
 };
 /* Longer cards are rare, and one random 64-bit id in a hundred would pass for one. */
 #define MIN_CARD_NUMBER 1e13
@@ -86,16 +87,25 @@ static tw_str text_of(tw_value value, char digits[MAX_NUMBER_BYTES + 1])
     return tw_str_of(digits);
 }
 
+static bool is_whole(tw_value value)
+{
+    return value.kind == TW_VALUE_INT
+           || (value.kind == TW_VALUE_DOUBLE && value.real == trunc(value.real));
+}
+
+static bool could_match(const walk *self, tw_value number)
+{
+    double size = number.kind == TW_VALUE_INT ? (double)number.integer : number.real;
+    return (self->redaction.redactor->patterns.count
+            || (size >= MIN_CARD_NUMBER && size < MAX_CARD_NUMBER))
+           && is_whole(number);
+}
+
 /* A number that matches becomes a string. */
 static void redact_number(walk *self, const tw_field *field, place at)
 {
     tw_value value = tw_value_read(field->whole);
-    bool is_int = value.kind == TW_VALUE_INT;
-    if (!is_int && (value.kind != TW_VALUE_DOUBLE || value.real != trunc(value.real))) return;
-    double size = is_int ? (double)value.integer : value.real;
-    if ((size < MIN_CARD_NUMBER || size >= MAX_CARD_NUMBER)
-        && !self->redaction.redactor->patterns.count && !at.secret_name.len)
-        return;
+    if (at.secret_name.len ? !is_whole(value) : !could_match(self, value)) return;
     char digits[MAX_NUMBER_BYTES + 1];
     tw_str text = text_of(value, digits);
     if (tw_redact_text(&self->redaction, at.secret_name, &text))
@@ -146,26 +156,40 @@ static const tw_redact_rule *enter_key(walk *self, place *at, tw_str key)
     return rule;
 }
 
-static bool is_plain_key(walk *self, tw_str key)
+static bool learn_plain(walk *self, tw_str text, tw_str *slot)
 {
-    uint64_t start = 0, middle = 0, end = 0;
-    if (key.len >= sizeof start) {
-        memcpy(&start, key.ptr, sizeof start);
-        memcpy(&middle, key.ptr + (key.len - sizeof middle) / 2, sizeof middle);
-        memcpy(&end, key.ptr + key.len - sizeof end, sizeof end);
-    } else {
-        for (size_t i = 0; i < key.len; i++) start = start << 8 | (uint8_t)key.ptr[i];
-    }
-    uint64_t hash = ((start * MIXER + middle) * MIXER + end) * MIXER;
-    tw_str *slot = &self->plain_keys[hash >> (64 - KEY_SLOT_BITS)];
-    if (slot->ptr && tw_str_eq(*slot, key)) return true;
     place at = {0};
     tw_redaction trial = {self->redaction.redactor, .arena = self->redaction.arena};
-    if (enter_key(self, &at, key) || at.secret_name.len
-        || tw_redact_text(&trial, (tw_str){0}, &key))
+    if (enter_key(self, &at, text) || at.secret_name.len
+        || tw_redact_text(&trial, (tw_str){0}, &text))
         return false;
-    *slot = key;
+    *slot = text;
     return true;
+}
+
+static inline uint64_t word_at(tw_str text, size_t at)
+{
+    uint64_t word;
+    memcpy(&word, text.ptr + TW_MIN(at, text.len - sizeof word), sizeof word);
+    return word;
+}
+
+/* Whether no rule touches the key. Most are compared without a call or a loop. */
+static inline bool is_plain_key(walk *self, tw_str key)
+{
+    uint64_t words[KEY_WORDS] = {0}, hash = key.len, difference = 0;
+    bool has_words = key.len >= sizeof hash && key.len <= sizeof words;
+    if (!has_words) hash = tw_str_hash(key, 0);
+#pragma GCC unroll 5
+    for (size_t i = 0; has_words && i < KEY_WORDS; i++)
+        hash += (words[i] = word_at(key, 8 * i)) * (2 * i + 1);
+    tw_str *slot = &self->plain_keys[(hash ^ hash >> 29) * MIXER >> (64 - KEY_SLOT_BITS)];
+    if (!slot->ptr || slot->len != key.len) return learn_plain(self, key, slot);
+    if (!has_words) difference = !tw_str_eq(*slot, key);
+#pragma GCC unroll 5
+    for (size_t i = 0; has_words && i < KEY_WORDS; i++)
+        difference |= words[i] ^ word_at(*slot, 8 * i);
+    return !difference || learn_plain(self, key, slot);
 }
 
 /* Replaces the header of `field`, for contents that have grown. */
@@ -188,7 +212,7 @@ static void replace_string(walk *self, tw_str whole_attribute, tw_str text)
     resize(self, outer, &attribute, self->growth - before);
 }
 
-/* Most of any request is attributes with a short, plain key and then a string or a small integer.
+/* Most of any request is attributes with a short, plain key and then a string or a small number.
  * Takes those that `rest` starts with, as fields with this `tag`. */
 static tw_str walk_plain_attributes(walk *self, tw_str rest, char tag)
 {
@@ -204,8 +228,11 @@ static tw_str walk_plain_attributes(walk *self, tw_str rest, char tag)
             || size < 2)
             break;
         char kind = *at;
-        if (!(at = tw_wire_varint(at + 1, end, &size)) || !is_plain_key(self, key)) break;
-        if (kind == 0x18 && at == end && size < (uint64_t)MIN_CARD_NUMBER
+        if (!is_plain_key(self, key)) break;
+        if (kind == 0x21 && size == 9 && !could_match(self, tw_value_read((tw_str){at, size})))
+            continue;
+        if (!(at = tw_wire_varint(at + 1, end, &size))) break;
+        if ((kind == 0x10 || kind == 0x18) && at == end && size < (uint64_t)MIN_CARD_NUMBER
             && !self->redaction.redactor->patterns.count)
             continue;
         if (kind != 0x0A || size != (size_t)(end - at)) break;
@@ -216,7 +243,7 @@ static tw_str walk_plain_attributes(walk *self, tw_str rest, char tag)
     return (tw_str){start, (size_t)(limit - start)};
 }
 
-static void walk_message(walk *self, const tw_schema *schema, tw_str rest, place at,
+static void walk_message(walk *self, const tw_schema *schema, tw_str rest, const place *at,
                          const tw_redact_rule *rule);
 
 static void walk_child(walk *self, const tw_schema *schema, const tw_field *field, place at)
@@ -235,7 +262,7 @@ static void walk_child(walk *self, const tw_schema *schema, const tw_field *fiel
     }
     size_t header = add_edit(self), growth = self->growth;
     at.depth++;
-    walk_message(self, schema, field->bytes, at, rule);
+    walk_message(self, schema, field->bytes, &at, rule);
     if (self->edit_count == header + 1)
         self->edit_count = header;
     else
@@ -251,52 +278,61 @@ static void walk_body(walk *self, const tw_schema *any_value, const tw_field *fi
         walk_child(self, any_value, field, at);
 }
 
+static void walk_field(walk *self, const tw_schema *schema, const tw_schema_field *known,
+                       tw_str whole, const place *at, const tw_redact_rule *rule)
+{
+    bool is_value = schema->descriptor == &otlp__any_value__descriptor;
+    tw_field field = {0};
+    tw_wire_next(&whole, &field);
+    tw_str text = field.bytes;
+    switch (known->kind) {
+    case TW_SCHEMA_MESSAGE:
+        if (rule)
+            replace_value(self, &field, rule);
+        else if (schema->descriptor == &otlp__log_record__descriptor
+                 && field.number != TW_FIELD_LOG_ATTRIBUTES)
+            walk_body(self, known->message, &field, *at);
+        else
+            walk_child(self, known->message, &field, *at);
+        break;
+    case TW_SCHEMA_TEXT:
+    case TW_SCHEMA_BINARY:
+        if (tw_redact_text(&self->redaction, is_value ? at->secret_name : (tw_str){0}, &text))
+            replace_field(self, &field, field.number, text);
+        break;
+    case TW_SCHEMA_NUMBER: redact_number(self, &field, *at); break;
+    case TW_SCHEMA_ID:
+    case TW_SCHEMA_UNKNOWN:
+        /* Its form is not known, so a part of it cannot be replaced. */
+        if (tw_redact_text(&self->redaction, (tw_str){0}, &text)) remove_field(self, &field);
+        break;
+    }
+}
+
 /* `rule` is that of the attribute, when the message is one. */
-static void walk_message(walk *self, const tw_schema *schema, tw_str rest, place at,
+static void walk_message(walk *self, const tw_schema *schema, tw_str rest, const place *at,
                          const tw_redact_rule *rule)
 {
-    if (at.depth > TW_OTLP_MAX_DEPTH) return;
+    if (at->depth > TW_OTLP_MAX_DEPTH) return;
     bool is_value = schema->descriptor == &otlp__any_value__descriptor;
     for (tw_field field; tw_wire_next(&rest, &field);) {
         const tw_schema_field *known =
             &schema->fields[field.number < TW_SCHEMA_FIELDS ? field.number : 0];
-        tw_str text = field.bytes;
-        if (known->kind != TW_SCHEMA_UNKNOWN && field.type != known->wire_type) continue;
+        if ((known->kind == TW_SCHEMA_NUMBER && !is_value)
+            || (known->kind == TW_SCHEMA_ID && (field.bytes.len == 8 || field.bytes.len == 16))
+            || (known->kind != TW_SCHEMA_UNKNOWN && field.type != known->wire_type))
+            continue;
         if (known->message && known->message->descriptor == &otlp__key_value__descriptor
-            && !at.path_len) {
-            tw_str from_here = {field.whole.ptr, field.whole.len + rest.len};
+            && !at->path_len) {
             tw_str after =
-                walk_plain_attributes(self, from_here, (char)(field.number << 3 | TW_WIRE_BYTES));
-            if (after.len < from_here.len) {
+                walk_plain_attributes(self, (tw_str){field.whole.ptr, field.whole.len + rest.len},
+                                      (char)(field.number << 3 | TW_WIRE_BYTES));
+            if (after.ptr != field.whole.ptr) {
                 rest = after;
                 continue;
             }
         }
-        switch (known->kind) {
-        case TW_SCHEMA_MESSAGE:
-            if (rule)
-                replace_value(self, &field, rule);
-            else if (schema->descriptor == &otlp__log_record__descriptor
-                     && field.number != TW_FIELD_LOG_ATTRIBUTES)
-                walk_body(self, known->message, &field, at);
-            else
-                walk_child(self, known->message, &field, at);
-            break;
-        case TW_SCHEMA_TEXT:
-        case TW_SCHEMA_BINARY:
-            if (tw_redact_text(&self->redaction, is_value ? at.secret_name : (tw_str){0}, &text))
-                replace_field(self, &field, field.number, text);
-            break;
-        case TW_SCHEMA_NUMBER:
-            if (is_value) redact_number(self, &field, at);
-            break;
-        case TW_SCHEMA_ID:
-        case TW_SCHEMA_UNKNOWN:
-            if (known->kind == TW_SCHEMA_ID && (text.len == 8 || text.len == 16)) break;
-            /* Its form is not known, so a part of it cannot be replaced. */
-            if (tw_redact_text(&self->redaction, (tw_str){0}, &text)) remove_field(self, &field);
-            break;
-        }
+        walk_field(self, schema, known, field.whole, at, rule);
     }
 }
 
@@ -322,7 +358,7 @@ tw_str tw_redact_otlp(const tw_redactor *redactor, tw_arena *arena, tw_signal si
     if (!redactor) return protobuf;
     tw_arena scratch = {0};
     walk self = {.redaction = {redactor, .arena = &scratch}};
-    walk_message(&self, tw_schema_of(signal), protobuf, (place){0}, NULL);
+    walk_message(&self, tw_schema_of(signal), protobuf, &(place){0}, NULL);
     self.redaction.arena = arena;
     if (self.edit_count) protobuf = apply_edits(&self, protobuf);
     tw_redaction_end(&self.redaction);

@@ -28,7 +28,8 @@ tw_str tw_match_email(tw_str text, size_t at);
 
 static inline bool tw_is_one_of(char byte, const char *set)
 {
-    return byte && strchr(set, byte);
+    while (*set && *set != byte) set++;
+    return *set;
 }
 
 static inline bool tw_starts_with_one_of(tw_str text, const char *set)
