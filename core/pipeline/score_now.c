@@ -17,7 +17,7 @@ typedef struct {
     tw_rulebook *rulebook;
     double started_seconds;
     tw_arena arena;
-    const tw_trace *trace;
+    const tw_trace *trace, *unannotated;
     tw_run run;
     tw_case subject;
     tw_decision decision;
@@ -56,7 +56,7 @@ static void settle(scoring *self)
                             .policies = self->rulebook->policies});
     if (self->trace)
         self->archived =
-            tw_archive_trace(self->request.pipeline, &self->settlement.write, self->trace);
+            tw_archive_trace(self->request.pipeline, &self->settlement.write, self->unannotated);
     else
         tw_archive_run(self->request.pipeline, &self->settlement.write, &self->run);
     tw_write_submit(&self->settlement.write, end_scoring);
@@ -107,21 +107,32 @@ void tw_pipeline_score_run(tw_pipeline *pipeline, tw_str json, tw_outcome_fn *do
     score(self);
 }
 
+static const tw_trace *only_trace(tw_arena *arena, const tw_otlp_request *request)
+{
+    tw_trace_set set = {0};
+    tw_trace_set_file(&set, arena, request);
+    return set.traces;
+}
+
 /* A trace that is not an agent run can still be scored by a policy's vote. */
 static bool read_trace(scoring *self, const tw_otlp_body *body, tw_error *err)
 {
     const tw_pipeline_options *options = self->request.pipeline->options;
     tw_arena *arena = &self->arena;
-    tw_trace_set set = {0};
+    tw_otlp_request request;
     tw_otlp_body plain = *body;
     if (!tw_redact_body(options->reader.redactor, arena, &plain, err)
-        || !tw_trace_set_add(&set, arena, &plain, err))
+        || !tw_otlp_scan(arena, body->signal, plain.bytes, &request, err))
         return false;
-    if (set.count != 1)
+    if (request.fragment_count != 1)
         return tw_fail(err, TW_INVALID,
                        "the request holds spans of %zu traces; send those of exactly one",
-                       set.count);
-    const tw_trace *trace = self->trace = set.traces;
+                       request.fragment_count);
+    self->unannotated = only_trace(arena, &request);
+    tw_annotator *annotator = self->request.pipeline->annotator;
+    if (!tw_annotator_apply(annotator, arena, &request, err)) return false;
+    const tw_trace *trace = self->trace =
+        annotator ? only_trace(arena, &request) : self->unannotated;
     const tw_run *run =
         tw_run_read(arena, &options->reader, trace, &self->run, err) ? &self->run : NULL;
     self->subject = (tw_case){tw_str_hex(arena, &trace->id, sizeof trace->id), run,

@@ -41,6 +41,17 @@ static void add_copy(tw_trace *trace, tw_arena *arena, tw_group group)
     tw_trace_add_group(trace, arena, memcpy(TW_NEW(arena, tw_group, 1), &group, sizeof group));
 }
 
+void tw_trace_set_file(tw_trace_set *set, tw_arena *arena, const tw_otlp_request *request)
+{
+    for (size_t i = 0; i < request->fragment_count; i++) {
+        tw_trace *trace = trace_of(set, arena, request->fragments[i].id);
+        for (const tw_otlp_stretch *one = request->fragments[i].first; one; one = one->next)
+            add_copy(
+                trace, arena,
+                (tw_group){request->signal, one->scope->resource, one->scope->scope, one->items});
+    }
+}
+
 bool tw_trace_set_add(tw_trace_set *set, tw_arena *arena, const tw_otlp_body *body, tw_error *err)
 {
     tw_str protobuf;
@@ -48,12 +59,7 @@ bool tw_trace_set_add(tw_trace_set *set, tw_arena *arena, const tw_otlp_body *bo
     if (!tw_otlp_decode(arena, body, &protobuf, err)
         || !tw_otlp_scan(arena, body->signal, protobuf, &request, err))
         return false;
-    for (size_t i = 0; i < request.fragment_count; i++) {
-        tw_trace *trace = trace_of(set, arena, request.fragments[i].id);
-        for (const tw_otlp_stretch *one = request.fragments[i].first; one; one = one->next)
-            add_copy(trace, arena,
-                     (tw_group){body->signal, one->scope->resource, one->scope->scope, one->items});
-    }
+    tw_trace_set_file(set, arena, &request);
     return true;
 }
 

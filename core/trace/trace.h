@@ -27,7 +27,9 @@ typedef struct {
     tw_id_map by_hash;
 } tw_trace_set;
 
-/* Decodes and scans `body`, which must outlive the set, and files its items under their traces. */
+/* Files the request's items, whose bytes must outlive the set, under their traces. */
+void tw_trace_set_file(tw_trace_set *set, tw_arena *arena, const tw_otlp_request *request);
+/* The same, after decoding and scanning `body`. */
 TW_MUST_USE bool tw_trace_set_add(tw_trace_set *set, tw_arena *arena, const tw_otlp_body *body,
                                   tw_error *err);
 

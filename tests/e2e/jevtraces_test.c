@@ -214,6 +214,44 @@ Test(jevtraces, an_annotation_survives_a_kill_and_a_resend)
     stop();
 }
 
+Test(jevtraces, spans_to_score_at_once_are_annotated_but_not_in_the_archive)
+{
+    tw_back_end *archive = tw_back_end_start();
+    prepare("mode: adaptive", low);
+    configure("mode: adaptive", tw_str_format(&rig->arena,
+                                              "exporters: [{name: kept, endpoint: '$BACK_END'}, "
+                                              "{name: archive, endpoint: '%s', send: all}]",
+                                              tw_back_end_url(archive))
+                                    .ptr);
+    tw_rig_launch(rig);
+    tw_buf request = {0};
+    tw_test_span_add(&request, (tw_test_span){++last_trace, .id = 1});
+    tw_http_reply reply =
+        tw_rig_request(rig, rig->api_addr, "/v1/otlp/traces:score", "application/x-protobuf",
+                       tw_buf_finish(&request, &rig->arena));
+    cr_assert_eq(reply.status, 200);
+    send_root((tw_test_span){.name = "queued"});
+    for (uint64_t trace = 1; trace <= last_trace; trace++) {
+        cr_expect(has_text(exported(trace), STATE, "pending"));
+        const tw_span *archived = tw_back_end_await(archive, tw_test_trace_id(trace), 1)->spans;
+        cr_expect_null(tw_str_find(archived->bytes, TW_STR("jevtraces.")));
+    }
+    stop();
+    tw_back_end_stop(archive);
+}
+
+Test(jevtraces, the_model_sees_only_redacted_text)
+{
+    prepare("", low);
+    configure("", "redact: [{builtin: email, action: mask}]");
+    tw_rig_launch(rig);
+    send_root((tw_test_span){.name = "GET /users/ada@example.com"});
+    cr_assert(tw_mock_await(jev, 1));
+    const char *body = tw_mock_request_at(jev, 0)->body.ptr;
+    cr_expect(strstr(body, "GET /") && !strstr(body, "example.com"), "%s", body);
+    stop();
+}
+
 Test(jevtraces, a_refused_operation_does_not_pause_the_others)
 {
     start("", low);
