@@ -1,23 +1,22 @@
 #include "store/lane.h"
 
-#include <search.h>
 #include <stdlib.h>
 
-typedef struct {
+/* Sequence numbers are ours and mostly consecutive, so they are their own hash. */
+#define HASH_FUNCTION(key, len, hash) ((hash) = (unsigned)*(const uint64_t *)(key))
+#include <uthash.h>
+
+typedef struct tw_timed_message {
     uint64_t sequence;
     tw_timer timer;
+    UT_hash_handle hh;
 } timed_message;
-
-static int compare_sequences(const void *left, const void *right)
-{
-    uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
-    return (a > b) - (a < b);
-}
 
 static timed_message *find_timed(tw_queue *queue, uint64_t sequence)
 {
-    timed_message **found = tfind(&sequence, &queue->timed, compare_sequences);
-    return found ? *found : NULL;
+    timed_message *found;
+    HASH_FIND(hh, queue->timed, &sequence, sizeof sequence, found);
+    return found;
 }
 
 void tw_lane_time(tw_queue *queue, uint64_t sequence, int64_t due_ms)
@@ -26,14 +25,21 @@ void tw_lane_time(tw_queue *queue, uint64_t sequence, int64_t due_ms)
     queue->changed = true;
     if (!timed && due_ms == TW_NEVER) return;
     if (!timed) {
-        timed = tw_alloc(1, sizeof *timed);
-        timed->sequence = sequence;
-        TW_ASSERT(tsearch(timed, &queue->timed, compare_sequences));
+        timed = tw_realloc(NULL, 1, sizeof *timed);
+        *timed = (timed_message){.sequence = sequence};
+        HASH_ADD(hh, queue->timed, sequence, sizeof sequence, timed);
     }
     tw_timers_set(&queue->timers, &timed->timer, due_ms);
     if (due_ms != TW_NEVER) return;
-    tdelete(timed, &queue->timed, compare_sequences);
+    HASH_DELETE(hh, queue->timed, timed);
     free(timed);
+}
+
+void tw_lane_fini(tw_queue *queue)
+{
+    for (tw_timer *timer; (timer = tw_timers_due(&queue->timers, TW_NEVER));)
+        tw_lane_time(queue, TW_OWNER(timer, timed_message, timer)->sequence, TW_NEVER);
+    tw_timers_fini(&queue->timers);
 }
 
 static bool decode(tw_row found, tw_arena *arena, tw_stored_message *message)

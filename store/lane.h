@@ -23,7 +23,7 @@ struct tw_queue {
     bool changed, totals_changed;
     /* Each message up to `cursor` has a timer, for its lease or its delay. */
     uint64_t cursor;
-    void *timed; /* a tsearch tree, by sequence */
+    struct tw_timed_message *timed; /* by sequence */
     tw_timers timers;
 
     _Atomic size_t depth;
@@ -67,6 +67,8 @@ tw_message tw_lane_message(tw_queue *queue, tw_arena *arena, const tw_stored_mes
 
 /* When the message is next delivered. TW_NEVER clears the timer. */
 void tw_lane_time(tw_queue *queue, uint64_t sequence, int64_t due_ms);
+
+void tw_lane_fini(tw_queue *queue);
 
 /* Message ids, in message_ids.c. No id hashes to a key of zeros. */
 tw_key tw_message_id_hash(const tw_queue *queue, tw_str id);

@@ -1,5 +1,4 @@
 /* The list of queues, and keeping their totals in step with each transaction. */
-#include <search.h>
 #include <stdlib.h>
 
 #include "store/lane.h"
@@ -153,8 +152,7 @@ void tw_queues_fini(tw_store *store)
 {
     for (tw_queue *queue = store->queues, *next; queue; queue = next) {
         next = queue->next;
-        tdestroy(queue->timed, free);
-        tw_timers_fini(&queue->timers);
+        tw_lane_fini(queue);
         tw_buf_fini(&queue->names);
         free(queue);
     }
