@@ -5,10 +5,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "core/base/file.h"
 #include "store/disk.h"
 #include "store/maintenance.h"
 
 #define DATA_FILE "data.mdb"
+#define KEY_FILE "redact.key"
 #define DRAFT_FILE DATA_FILE ".new"
 
 bool tw_store_exists(const char *dir, tw_error *err)
@@ -41,20 +43,41 @@ static int copy_into(MDB_env *env, int directory, size_t *bytes)
     if (fd < 0) return errno;
     int failure = mdb_env_copyfd2(env, fd, MDB_CP_COMPACT);
     *bytes = (size_t)lseek(fd, 0, SEEK_CUR);
-    if (!failure
-        && (fsync(fd) || renameat(directory, DRAFT_FILE, directory, DATA_FILE) || fsync(directory)))
+    if (!failure && (fsync(fd) || renameat(directory, DRAFT_FILE, directory, DATA_FILE)))
         failure = errno;
     if (failure) unlinkat(directory, DRAFT_FILE, 0);
     close(fd);
     return failure;
 }
 
-static bool copy_to(MDB_env *env, const char *to, size_t *bytes, tw_error *err)
+/* Hashed redactions agree with the earlier ones only under the same key. */
+static int copy_key(const char *dir, int directory)
+{
+    tw_arena arena = {0};
+    tw_buf key = {0};
+    tw_error unreadable;
+    const char *path = tw_str_format(&arena, "%s/" KEY_FILE, dir).ptr;
+    int failure = 0;
+    if (access(path, F_OK) == 0) {
+        int fd = tw_file_read(path, &key, &unreadable)
+                     ? openat(directory, KEY_FILE, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)
+                     : -1;
+        if (fd < 0 || dprintf(fd, "%.*s", TW_FMT(key)) < 0 || fsync(fd)) failure = errno;
+        if (fd >= 0) close(fd);
+    }
+    tw_buf_fini(&key);
+    tw_arena_fini(&arena);
+    return failure;
+}
+
+static bool copy_to(MDB_env *env, const char *dir, const char *to, size_t *bytes, tw_error *err)
 {
     DIR *directory = tw_disk_make_directory(to) ? opendir(to) : NULL;
     int failure = !directory             ? errno
                   : !is_empty(directory) ? ENOTEMPTY
                                          : copy_into(env, dirfd(directory), bytes);
+    if (!failure) failure = copy_key(dir, dirfd(directory));
+    if (!failure && fsync(dirfd(directory))) failure = errno;
     if (directory) closedir(directory);
     return !failure
            || tw_fail(err, TW_UNAVAILABLE, "cannot back up to %s: %s", to, mdb_strerror(failure));
@@ -68,7 +91,7 @@ bool tw_store_back_up(const char *dir, const char *to, size_t *bytes, tw_error *
     tw_error repeated;
     bool ok = tw_disk_open_snapshot(&disk, dir, &txn, err)
               || tw_wrap(err, "cannot open the store in %s", dir);
-    ok = tw_txn_end(&txn, &repeated) && ok && copy_to(disk.env, to, bytes, err);
+    ok = tw_txn_end(&txn, &repeated) && ok && copy_to(disk.env, dir, to, bytes, err);
     tw_disk_close(&disk);
     return ok;
 }

@@ -27,7 +27,11 @@ static void apply_card(tw_change *change, tw_store *store, tw_txn *txn)
 {
     (void)store;
     const row_change *self = (row_change *)change;
-    tw_row_put(txn, TW_TABLE_CARDS, (tw_key){self->number, 0}, self->row, (tw_str){0});
+    tw_key key = {self->number, 0};
+    tw_row kept;
+    if (tw_row_get(txn, TW_TABLE_KEPT_HELD, key, &kept)
+        || tw_row_get(txn, TW_TABLE_KEPT_RELEASED, key, &kept))
+        tw_row_put(txn, TW_TABLE_CARDS, key, self->row, (tw_str){0});
 }
 
 void tw_write_card(tw_write *write, uint64_t number, tw_str card)

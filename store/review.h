@@ -7,7 +7,7 @@
 
 #include "store/write.h"
 
-/* `number` is tw_write_kept's, in the same write. Copies `card`. */
+/* Stores a copy of `card` for the kept trace of that number, unless that has gone. */
 void tw_write_card(tw_write *write, uint64_t number, tw_str card);
 
 /* The slices last for the call. `mark` is empty if there is none. */

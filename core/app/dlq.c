@@ -52,7 +52,7 @@ static void print_letters(tw_arena *arena, const cJSON *reply)
     static const tw_column columns[] = {
         {"STREAM", "stream", TW_CELL_TEXT},  {"SEQUENCE", "sequence", TW_CELL_COUNT},
         {"TRACE", "trace_id", TW_CELL_TEXT}, {"EXPORTER", "exporter", TW_CELL_TEXT},
-        {"REASON", "reason", TW_CELL_TEXT},  {"REPLAYS", "replays_itself", TW_CELL_TEXT},
+        {"REASON", "reason", TW_CELL_TEXT},  {"AUTOMATIC", "replays_itself", TW_CELL_TEXT},
         {"ERROR", "error", TW_CELL_PROSE},   {0}};
     const cJSON *rows = tw_json_get(reply, "letters");
     if (!cJSON_GetArraySize(rows)) puts("No dead letters.");

@@ -37,14 +37,23 @@ static void print_runs(tw_arena *arena, const cJSON *reply)
 {
     static const tw_column columns[] = {{"ID", "id", TW_CELL_COUNT},
                                         {"SEVERITY", "severity", TW_CELL_SCORE},
-                                        {"KEPT", "kept_at", TW_CELL_TIME},
+                                        {"AGE", "kept_at", TW_CELL_AGE},
                                         {"AGENT", "agent", TW_CELL_TEXT},
-                                        {"CAUSE", "cause", TW_CELL_TEXT},
+                                        {"WHY", "why", TW_CELL_TEXT},
                                         {"MARK", "mark", TW_CELL_TEXT},
                                         {"TRACE", "trace_id", TW_CELL_TEXT},
                                         {"QUESTION", "question", TW_CELL_PROSE},
                                         {0}};
-    const cJSON *runs = tw_json_get(reply, "runs");
+    const cJSON *runs = tw_json_get(reply, "runs"), *run;
+    cJSON_ArrayForEach (run, runs) {
+        const cJSON *rule = tw_json_get(run, "rule");
+        bool says_why =
+            tw_json_text_is(rule, "random_floor") || tw_json_text_is(tw_json_get(run, "cause"), "");
+        tw_json_add_node(arena, (cJSON *)run, "why",
+                         tw_json_text_is(rule, "policy") ? tw_json_get(run, "policies")
+                         : says_why                      ? rule
+                                                         : tw_json_get(run, "cause"));
+    }
     if (!cJSON_GetArraySize(runs))
         puts(tw_json_real(tw_json_get(reply, "stored"), 0) > 0 ? "No kept run matches."
                                                                : "No kept runs.");

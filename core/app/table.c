@@ -18,12 +18,25 @@ static const char *bytes_text(tw_arena *arena, double bytes)
     return tw_str_format(arena, "%.*f %s", unit > 0, bytes, units[unit]).ptr;
 }
 
-static const char *local_time_text(tw_arena *arena, const char *utc)
+static const char *age_text(tw_arena *arena, long seconds)
+{
+    static const struct {
+        long seconds;
+        char name;
+    } units[] = {{86400, 'd'}, {3600, 'h'}, {60, 'm'}, {1, 's'}};
+    size_t unit = 0;
+    while (seconds < 2 * units[unit].seconds && unit + 1 < TW_COUNT(units)) unit++;
+    return tw_str_format(arena, "%ld%c", TW_MAX(seconds, 0) / units[unit].seconds, units[unit].name)
+        .ptr;
+}
+
+static const char *time_text(tw_arena *arena, const char *utc, tw_cell_kind kind)
 {
     struct tm parts = {0};
     char text[32];
     if (!strptime(utc, "%Y-%m-%dT%H:%M:%S", &parts)) return "-";
     time_t seconds = timegm(&parts);
+    if (kind == TW_CELL_AGE) return age_text(arena, time(NULL) - seconds);
     size_t len = strftime(text, sizeof text, "%Y-%m-%d %H:%M:%S", localtime_r(&seconds, &parts));
     return tw_str_copy(arena, (tw_str){text, len}).ptr;
 }
@@ -46,7 +59,8 @@ const char *tw_cell_text(tw_arena *arena, const cJSON *value, tw_cell_kind kind)
     if (kind == TW_CELL_BYTES) return bytes_text(arena, tw_json_real(value, 0));
     if (kind == TW_CELL_SCORE) return tw_str_format(arena, "%.2f", tw_json_real(value, 0)).ptr;
     tw_str text = cJSON_IsString(value) ? tw_json_text(arena, value) : tw_json_print(arena, value);
-    if (kind == TW_CELL_TIME) return local_time_text(arena, tw_str_copy(arena, text).ptr);
+    if (kind == TW_CELL_TIME || kind == TW_CELL_AGE)
+        return time_text(arena, tw_str_copy(arena, text).ptr, kind);
     if (cJSON_IsArray(value)) {
         tw_buf list = {0};
         for (const cJSON *item = value->child; item; item = item->next)
@@ -69,7 +83,7 @@ static void print_cell(const char *cell, size_t width, const tw_column *column)
     if (is_cut) text = tw_utf8_first(text, width);
     while (is_cut && width_of(text) >= width) text = tw_utf8_clip(text, text.len - 1);
     int padding = (int)(width - width_of(text) - is_cut);
-    bool is_number = column->kind >= TW_CELL_COUNT && column->kind <= TW_CELL_BYTES;
+    bool is_number = column->kind >= TW_CELL_COUNT && column->kind <= TW_CELL_AGE;
     printf("%*s%.*s%s", is_number ? padding : 0, "", TW_FMT(text), is_cut ? "…" : "");
     if (column[1].key) printf("%*s", GAP + (is_number ? 0 : padding), "");
 }

@@ -5,9 +5,10 @@
 
 typedef enum {
     TW_CELL_TEXT,  /* a list is joined with commas */
-    TW_CELL_COUNT, /* this and the next two are aligned right */
+    TW_CELL_COUNT, /* this and the next three are aligned right */
     TW_CELL_SCORE,
     TW_CELL_BYTES,
+    TW_CELL_AGE,  /* of a time */
     TW_CELL_TIME, /* in the local time zone */
     TW_CELL_PROSE /* cut short, so that a row fits a terminal */
 } tw_cell_kind;

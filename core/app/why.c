@@ -19,7 +19,7 @@ static void print_why(tw_arena *arena, const cJSON *reply)
     tw_decision_print(arena, reply);
     tw_fields_print(arena, message, tw_json_get(reply, "message"));
     if (cJSON_IsNull(tw_json_get(reply, "policies")))
-        tw_field_print("Votes", "unknown: no spans of it are stored");
+        tw_field_print("Votes", "unknown: it came as JSON, or its spans are gone");
     tw_grounds_print(arena, reply);
 }
 

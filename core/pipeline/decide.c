@@ -72,6 +72,7 @@ static void fail(hearing *self, const tw_error *error, int64_t retry_after_ms)
         /* Its late spans must not wait for a verdict that will never come. */
         self->verdict.kind = TW_VERDICT_DROP;
         self->verdict.notes[TW_NOTE_FLAGS] |= TW_WAS_DECIDED;
+        self->verdict.notes[TW_NOTE_RULE] = TW_NO_RULE;
         tw_write_verdict(&self->job->settlement->write, &self->verdict);
     }
     release(self);

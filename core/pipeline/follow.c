@@ -1,6 +1,7 @@
 /* Late spans of a kept trace follow it to the back ends. */
 #include <math.h>
 
+#include "core/pipeline/admin/card.h"
 #include "core/pipeline/assembly.h"
 #include "core/pipeline/kept_parts.h"
 #include "core/pipeline/traffic.h"
@@ -64,6 +65,7 @@ bool tw_assembly_follow(tw_assembly *self)
         tw_kept_summary summary = {.previous = self->verdict.value, .trace = &self->trace};
         self->verdict.value = tw_kept_part_write(self->settlement, &self->arena, self->trace_id,
                                                  &summary, tw_buf_str(&bundle));
+        tw_card_follow(self->settlement, &self->arena, first.number, &self->trace, marked);
         self->settlement->late_spans += self->trace.span_count;
         tw_budget_charge(self->settlement->pipeline->budget, bundle.len, tw_mono_now());
         tw_buf_fini(&bundle);

@@ -33,10 +33,10 @@ bool tw_kept_summary_read(tw_store *store, tw_arena *arena, uint64_t part, tw_ke
 {
     tw_str bytes;
     if (!tw_kept_read(store, part, TW_KEPT_SUMMARY, arena, &bytes, err)) return false;
-    *summary = (tw_kept_summary){tw_wire_find(bytes, FIELD_DECISION).bytes,
-                                 tw_wire_find(bytes, FIELD_SPAN_TO_MARK).value,
-                                 tw_wire_find(bytes, FIELD_PREVIOUS).value,
-                                 .span_ids = tw_wire_find(bytes, FIELD_SPAN_IDS).bytes};
+    *summary = (tw_kept_summary){
+        tw_wire_find(bytes, FIELD_DECISION).bytes, tw_wire_find(bytes, FIELD_SPAN_TO_MARK).value,
+        tw_wire_find(bytes, FIELD_PREVIOUS).value,
+        .span_ids = tw_wire_find(bytes, FIELD_SPAN_IDS).bytes, .number = part};
     return true;
 }
 

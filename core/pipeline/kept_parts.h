@@ -9,6 +9,7 @@ typedef struct {
     uint64_t span_to_mark; /* a span yet to come that takes the decision's attributes */
     uint64_t previous;
     tw_str span_ids;       /* as read back, in place of `trace` */
+    uint64_t number;       /* as read back */
     const tw_trace *trace; /* the spans in the bundle; NULL for rebuilt ones */
 } tw_kept_summary;
 

@@ -185,6 +185,7 @@ bool tw_assembly_give_up(tw_assembly *assembly, const tw_error *why)
     TW_METRIC_ADD(TW_METRIC_DEAD_LETTERS, 1, tw_consumer_name(pipeline->judges[0]), letter.reason);
     assembly->verdict.kind = TW_MAX(claim->verdict.kind, TW_VERDICT_DROP);
     assembly->verdict.notes[TW_NOTE_FLAGS] |= TW_WAS_DECIDED;
+    if (claim->verdict.kind != TW_VERDICT_KEEP) assembly->verdict.notes[TW_NOTE_RULE] = TW_NO_RULE;
     tw_write_verdict(&assembly->settlement->write, &assembly->verdict);
     return true;
 }

@@ -7,6 +7,7 @@
 
 /* tw_verdict.notes holds these flags, then the tw_rule. A keep's `value` is its latest part. */
 enum { TW_NOTE_FLAGS, TW_NOTE_RULE };
+enum { TW_NO_RULE = UINT8_MAX }; /* it was given up or purged, not decided */
 enum {
     TW_WAS_COMPLETE = 1,
     TW_WAS_PARTIAL = 2,    /* some of its spans are gone */

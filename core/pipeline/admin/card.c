@@ -41,6 +41,20 @@ static void name_by_root(tw_arena *arena, const tw_trace *trace, tw_str *fields)
     if (service.kind == TW_VALUE_STRING) fields[TW_CARD_AGENT] = service.text;
 }
 
+static tw_str encode(tw_arena *arena, tw_card_head head, const tw_str *fields)
+{
+    size_t len = sizeof head;
+    for (size_t i = 0; i < TW_CARD_FIELD_COUNT; i++) {
+        head.lengths[i] = (uint16_t)tw_utf8_clip(fields[i], max_bytes[i]).len;
+        len += head.lengths[i] + 1U;
+    }
+    /* A NUL after each field keeps a search from matching across two. */
+    char *bytes = TW_NEW(arena, char, len), *end = mempcpy(bytes, &head, sizeof head);
+    for (size_t i = 0; i < TW_CARD_FIELD_COUNT; end += head.lengths[i++] + 1)
+        if (head.lengths[i]) memcpy(end, fields[i].ptr, head.lengths[i]);
+    return (tw_str){bytes, len};
+}
+
 void tw_card_write(tw_write *write, tw_arena *scratch, uint64_t number, tw_trace_id id,
                    const tw_settled *settled)
 {
@@ -60,22 +74,30 @@ void tw_card_write(tw_write *write, tw_arena *scratch, uint64_t number, tw_trace
     };
     if (trace && !run->question.len) name_by_root(scratch, trace, fields);
 
-    tw_card_head head = {tw_wall_now(),
-                         decision->severity,
-                         decision->p_keep,
-                         id,
-                         (uint32_t)(trace ? trace->span_count : run->call_count + 1),
-                         .is_rebuilt = !trace};
-    size_t len = sizeof head;
-    for (size_t i = 0; i < TW_CARD_FIELD_COUNT; i++) {
-        head.lengths[i] = (uint16_t)tw_utf8_clip(fields[i], max_bytes[i]).len;
-        len += head.lengths[i] + 1U;
+    size_t span_count = !trace ? run->call_count + 1 : settled->in_parts ? 0 : trace->span_count;
+    tw_card_head head = {tw_wall_now(),        decision->severity,  decision->p_keep, id,
+                         (uint32_t)span_count, .is_rebuilt = !trace};
+    tw_write_card(write, number, encode(scratch, head, fields));
+}
+
+void tw_card_follow(tw_settlement *settlement, tw_arena *scratch, uint64_t number,
+                    const tw_trace *late, bool has_root)
+{
+    tw_str bytes, mark;
+    tw_card card;
+    tw_run run;
+    tw_error unavailable;
+    if (!tw_card_read(settlement->write.store, number, scratch, &bytes, &mark, &unavailable)
+        || !tw_card_decode(bytes, &card))
+        return;
+    card.head.span_count += (uint32_t)late->span_count;
+    if (has_root
+        && tw_run_read(scratch, &settlement->pipeline->options->reader, late, &run, &unavailable)) {
+        if (run.agent.len) card.fields[TW_CARD_AGENT] = run.agent;
+        if (run.question.len) card.fields[TW_CARD_QUESTION] = tw_str_trim(run.question);
+        if (run.final_answer.len) card.fields[TW_CARD_ANSWER] = tw_str_trim(run.final_answer);
     }
-    /* A NUL after each field keeps a search from matching across two. */
-    char *bytes = TW_NEW(scratch, char, len), *end = mempcpy(bytes, &head, sizeof head);
-    for (size_t i = 0; i < TW_CARD_FIELD_COUNT; end += head.lengths[i++] + 1)
-        if (head.lengths[i]) memcpy(end, fields[i].ptr, head.lengths[i]);
-    tw_write_card(write, number, (tw_str){bytes, len});
+    tw_write_card(&settlement->write, number, encode(scratch, card.head, card.fields));
 }
 
 bool tw_card_decode(tw_str bytes, tw_card *card)

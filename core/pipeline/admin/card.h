@@ -38,5 +38,8 @@ typedef struct {
 /* `id` is that of the spans that were kept. */
 void tw_card_write(tw_write *write, tw_arena *scratch, uint64_t number, tw_trace_id id,
                    const tw_settled *settled);
+/* Brings card `number` up to date with spans that came late, perhaps with the run's root. */
+void tw_card_follow(tw_settlement *settlement, tw_arena *scratch, uint64_t number,
+                    const tw_trace *late, bool has_root);
 /* The card borrows from `bytes`. */
 bool tw_card_decode(tw_str bytes, tw_card *card);

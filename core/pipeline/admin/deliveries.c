@@ -66,7 +66,11 @@ bool tw_add_deliveries(tw_admin_task *task, const tw_kept_run *kept, tw_error *e
     tw_streams all = tw_streams_list(task);
     for (const tw_stream *stream = all.items; stream < all.items + all.count; stream++) {
         if (!stream->holds_exports || stream->holds_letters) continue;
-        const char *exporter = tw_stream_exporter(task, stream, NULL);
+        size_t index;
+        const char *exporter = tw_stream_exporter(task, stream, &index);
+        /* An archive is sent spans as they arrive, whatever is decided. */
+        if (index != SIZE_MAX && task->pipeline->options->exporters[index].send == TW_SEND_ALL)
+            continue;
         cJSON *object = tw_json_add_object(task->arena, list, NULL);
         tw_task_add_text(task, object, "exporter", exporter);
         if (!add_delivery(task, object, kept, stream, all, tw_str_of(exporter), err)) return false;

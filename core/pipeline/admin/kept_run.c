@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "core/pipeline/kept_parts.h"
+#include "core/pipeline/rulebook.h"
 #include "store/kept.h"
 #include "store/review.h"
 
@@ -83,7 +84,7 @@ bool tw_kept_run_of_task(tw_admin_task *task, tw_kept_run *kept, tw_error *err)
 void tw_add_decision(tw_admin_task *task, const cJSON *json)
 {
     tw_arena *arena = task->arena;
-    const tw_scorer *scorer = task->pipeline->scorer;
+    const tw_scorer *scorer = tw_rulebook_borrow(task->pipeline, arena)->scorer;
     tw_decision decision;
     tw_decision_from_json(arena, json, &decision);
     if (json)
@@ -109,10 +110,9 @@ void tw_add_decision(tw_admin_task *task, const cJSON *json)
 static const char *slice_of(tw_admin_task *task, const tw_kept_run *kept)
 {
     tw_str model = tw_json_text(task->arena, tw_json_get(kept->decision, "model"));
-    if (!kept->run || !task->pipeline->scorer || !model.len || tw_str_is(model, "local"))
-        return NULL;
-    return tw_str_copy(task->arena, tw_scorer_slice(task->pipeline->scorer, task->arena, kept->run))
-        .ptr;
+    const tw_scorer *scorer = tw_rulebook_borrow(task->pipeline, task->arena)->scorer;
+    if (!kept->run || !scorer || !model.len || tw_str_is(model, "local")) return NULL;
+    return tw_str_copy(task->arena, tw_scorer_slice(scorer, task->arena, kept->run)).ptr;
 }
 
 bool tw_admin_show_kept(tw_admin_task *task, tw_error *err)

@@ -54,7 +54,7 @@ static tw_queue *home_of(const replay *self, const tw_message *message)
     }
     if (self->from->holds_exports)
         return find_lane(self, tw_str_of(tw_message_header(message, "Tailwise-Source-Stream")),
-                         TW_STR("export"));
+                         TW_STR(""));
     tw_str name = tw_str_of(self->from->name);
     return find_lane(self, tw_str_head(name, name.len - strlen("_DLQ")), TW_STR(""));
 }

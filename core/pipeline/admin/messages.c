@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 
+#include "core/base/metrics.h"
 #include "core/pipeline/settlement.h"
 
 enum { CHANGES_PER_WRITE = 4096, DEFAULT_LIMIT = 100, MAX_LIMIT = 10000 };
@@ -14,25 +15,32 @@ static int by_stream(const void *left, const void *right)
     return order ? order : strcmp(a->lane, b->lane);
 }
 
+/* The store may have been written under another prefix. */
+static tw_stream stream_of(tw_lane_info *first, tw_str prefix)
+{
+    tw_str name = tw_str_of(first->stream);
+    bool is_ours = tw_str_starts(name, prefix);
+    tw_str kind = is_ours ? tw_str_skip(name, prefix.len - 1) : name;
+    bool holds_exports = tw_str_find(kind, TW_STR("_EXPORTS_"));
+    tw_str dead = holds_exports ? TW_STR("_EXPORTS_DLQ") : TW_STR("_TRACES_DLQ");
+    return (tw_stream){first->stream, .lanes.items = first, .holds_exports = holds_exports,
+                       .holds_letters = tw_str_ends(kind, dead)};
+}
+
 tw_streams tw_streams_list(tw_admin_task *task)
 {
     tw_lanes all = tw_lanes_list(task->store, task->arena);
+    tw_str prefix = tw_str_of(tw_stream_name_in(task->arena, task->pipeline->options, ""));
     tw_streams streams = {0};
     qsort(all.items, all.count, sizeof *all.items, by_stream);
     tw_stream *stream = NULL;
     for (tw_lane_info *lane = all.items; lane < all.items + all.count; lane++) {
         if (!stream || strcmp(stream->name, lane->stream) != 0) {
-            tw_str name = tw_str_of(lane->stream);
             stream = TW_PUSH(task->arena, streams.items, streams.count);
-            *stream = (tw_stream){lane->stream, .lanes.items = lane,
-                                  .holds_exports = tw_str_ends(name, TW_STR("_EXPORTS_DLQ"))};
-            stream->holds_letters =
-                stream->holds_exports || tw_str_ends(name, TW_STR("_TRACES_DLQ"));
+            *stream = stream_of(lane, prefix);
         }
         stream->lanes.count++;
         stream->last_sequence = TW_MAX(stream->last_sequence, lane->last_sequence);
-        stream->holds_exports |= !stream->holds_letters && strcmp(lane->lane, "export") == 0
-                                 && strstr(lane->stream, "_EXPORTS_");
     }
     return streams;
 }
@@ -59,10 +67,10 @@ const char *tw_stream_exporter(tw_admin_task *task, const tw_stream *stream, siz
         const char *name = options->exporters[i].name;
         const char *suffix = tw_str_format(task->arena, "exports_%s", name).ptr;
         if (strcmp(stream->name, tw_stream_name_in(task->arena, options, suffix)) != 0) continue;
-        if (index) *index = i;
+        *index = i;
         return name;
     }
-    if (index) *index = SIZE_MAX;
+    *index = SIZE_MAX;
     tw_str rest = tw_str_of(stream->name);
     tw_str_split(&rest, TW_STR("_EXPORTS_"));
     char *name = (char *)tw_str_copy(task->arena, rest).ptr;
@@ -161,6 +169,7 @@ bool tw_message_purge(void *context, tw_write *write, const tw_message *message)
 {
     (void)context;
     tw_write_discard(write, message);
+    TW_METRIC_ADD(TW_METRIC_SHED, 1, "purged_messages");
     tw_verdict queued;
     if (!tw_str_unhex(tw_str_of(tw_message_header(message, TW_HEADER_VERDICT)), &queued,
                       sizeof queued))
@@ -170,7 +179,7 @@ bool tw_message_purge(void *context, tw_write *write, const tw_message *message)
     if (verdict.kind == TW_VERDICT_KEEP || verdict.covers != queued.covers) return true;
     verdict.kind = TW_VERDICT_DROP;
     verdict.notes[TW_NOTE_FLAGS] |= TW_WAS_DECIDED;
-    verdict.notes[TW_NOTE_RULE] = TW_NOTE_PURGED;
+    verdict.notes[TW_NOTE_RULE] = TW_NO_RULE;
     tw_write_verdict(write, &verdict);
     return true;
 }

@@ -7,9 +7,6 @@
 #define TW_HEADER_DEAD_ERROR "Tailwise-Dead-Error"
 #define TW_HEADER_EXPORTER "Tailwise-Exporter"
 
-/* In place of a rule, in the verdict of a trace that was purged before it was decided. */
-enum { TW_NOTE_PURGED = UINT8_MAX };
-
 typedef struct {
     const char *name;
     tw_lanes lanes;
@@ -27,7 +24,7 @@ tw_streams tw_streams_list(tw_admin_task *task);
 /* The one that the task's `stream` names, in any case and with or without the prefix. */
 TW_MUST_USE bool tw_stream_of_task(tw_admin_task *task, tw_stream *stream, tw_error *err);
 
-/* The name of the exporter that an export stream is for. `index`, if not NULL, is set to its place
+/* The name of the exporter that an export stream is for. `index` is set to its place
  * among those configured, or to SIZE_MAX. */
 const char *tw_stream_exporter(tw_admin_task *task, const tw_stream *stream, size_t *index);
 /* The lane in which the dead letters of `work` wait to be replayed, or NULL. */

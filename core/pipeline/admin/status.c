@@ -106,7 +106,9 @@ static void add_exporter(tw_admin_task *task, cJSON *list, tw_streams streams,
     cJSON *object = tw_json_add_object(task->arena, list, NULL);
     tw_task_add_text(task, object, "name", name);
     tw_task_add_text(task, object, "endpoint",
-                     exporter ? tw_url_for_log(task->arena, exporter->endpoint).ptr : NULL);
+                     !exporter           ? NULL
+                     : exporter->path[0] ? exporter->path
+                                         : tw_url_for_log(task->arena, exporter->endpoint).ptr);
     tw_json_add_bool(task->arena, object, "built_in", exporter && exporter->built_in);
     add_state(task, object, streams, lane,
               exporter && task->admin->is_running ? pipeline->exporters[index] : NULL);

@@ -92,7 +92,7 @@ static bool add_shown(void *context, const tw_browsed *browsed)
                              header.value);
     }
     self->message = (tw_message){message->queue, message->sequence, .kept = message->kept};
-    self->is_bundle = message->kept || tw_message_header(message, TW_HEADER_VERDICT);
+    self->is_bundle = self->stream->holds_exports || tw_message_header(message, TW_HEADER_VERDICT);
     self->trace_id =
         tw_str_copy(task->arena, tw_str_of(tw_message_header(message, TW_HEADER_TRACE_ID)));
     return false;
@@ -108,7 +108,7 @@ static cJSON *bundle_to_json(const showing *self, tw_str bundle)
     tw_bundle_decode(&trace, arena, bundle);
     /* Reading such a trace may be the very thing that crashed the engine. */
     bool is_safe = !tw_json_text_is(tw_json_get(self->task->result, "reason"), "given_up")
-                   || self->message.kept;
+                   || self->stream->holds_exports;
     if (!is_safe
         || !tw_run_read(arena, &self->task->pipeline->options->reader, &trace, &run, &not_a_run))
         run = (tw_run){0};

@@ -3,6 +3,7 @@
 #include "core/base/utf8.h"
 #include "core/pipeline/admin/kept_run.h"
 #include "core/pipeline/admin/messages.h"
+#include "core/pipeline/rulebook.h"
 #include "store/review.h"
 
 #define MAX_READ_BYTES (64 * TW_MIB)
@@ -108,20 +109,20 @@ static bool add_policies(tw_admin_task *task, const tw_trace *trace, tw_error *e
         [TW_VOTE_NONE] = "none", [TW_VOTE_KEEP] = "keep", [TW_VOTE_DROP] = "drop"};
     tw_arena *arena = task->arena;
     const tw_pipeline_options *options = task->pipeline->options;
-    if (!trace->span_count && options->policies) {
+    tw_policies *policies = tw_rulebook_borrow(task->pipeline, arena)->policies;
+    if (!trace->span_count && policies) {
         tw_json_add_null(arena, task->result, "policies");
         return true;
     }
     if (!task->admin->is_running
-        && !tw_store_read_state(task->store, load_policy_state, options->policies, err))
+        && !tw_store_read_state(task->store, load_policy_state, policies, err))
         return false;
     tw_run run;
     tw_error not_a_run;
-    bool is_run = tw_policies_need_run(options->policies)
+    bool is_run = tw_policies_need_run(policies)
                   && tw_run_read(arena, &options->reader, trace, &run, &not_a_run);
     tw_policy_account *accounts;
-    size_t count =
-        tw_policies_explain(options->policies, arena, trace, is_run ? &run : NULL, &accounts);
+    size_t count = tw_policies_explain(policies, arena, trace, is_run ? &run : NULL, &accounts);
     cJSON *list = tw_json_add_array(arena, task->result, "policies");
     for (size_t i = 0; i < count; i++) {
         cJSON *object = tw_json_add_object(arena, list, NULL);
@@ -172,8 +173,9 @@ static bool explain_verdict(const inquiry *self, tw_error *err)
                        "has been forgotten");
     } else if (!is_decided) {
         conclude(self, "dropped", "Only log records arrived, and no spans.", NULL);
-    } else if (rule == TW_NOTE_PURGED) {
-        conclude(self, "purged", "It was purged from its stream before it was decided.", NULL);
+    } else if (rule == TW_NO_RULE) {
+        conclude(self, "purged",
+                 "It was purged, or expired as a dead letter, before it was decided.", NULL);
     } else {
         conclude(self, "dropped",
                  rule == TW_RULE_NO_POLICY     ? "No policy kept it, and no judge looked at it."
