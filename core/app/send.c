@@ -170,6 +170,11 @@ static bool send_posts(job *self, tw_error *err)
         fprintf(stderr, "tailwise: -sync takes only spans, so the log records are left out\n");
     size_t in_flight = self->sync ? (size_t)self->call->config.pipeline.workers : QUEUED_IN_FLIGHT;
     self->progress = tw_progress_begin("sending", self->post_count);
+    const char *token = self->call->config.net.ingest_token;
+    tw_pair bearer = {"Authorization",
+                      token ? tw_str_format(&self->call->arena, "Bearer %s", token).ptr : NULL};
+    for (size_t i = 0; token && i < self->post_count; i++)
+        self->posts[i].headers = (tw_pairs){&bearer, 1};
     bool ok = tw_sender_run(&self->call->arena, self->posts, self->post_count, in_flight, report,
                             self, err);
     tw_progress_end(&self->progress);

@@ -49,6 +49,7 @@ static void start(void *context, bool cancelled)
 {
     attempt *current = context;
     tw_http_request request = {.url = current->post->url,
+                               .headers = current->post->headers,
                                .content_type = current->post->content_type,
                                .body = current->post->body,
                                .timeout_ms = TIMEOUT_MS,

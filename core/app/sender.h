@@ -6,6 +6,7 @@
 typedef struct {
     const char *url, *content_type;
     tw_str body;
+    tw_pairs headers;
     const char *name; /* for messages */
     tw_str label;
 

@@ -52,6 +52,15 @@ Test(send, queues_json_runs_and_otlp_files)
     tw_rig_stop(rig);
 }
 
+Test(send, presents_the_ingest_token)
+{
+    tw_rig *rig = tw_rig_open("server: {ingest_token_env: INGEST}", TW_RIG_LOCAL_JUDGE);
+    tw_rig_set_env(rig, "INGEST", "sesame");
+    tw_rig_launch(rig);
+    cr_assert(strstr(output_of(SEND(rig, samples, write_capture(rig))).ptr, "Sent 15 traces"));
+    tw_rig_stop(rig);
+}
+
 Test(send, sync_prints_each_decision_in_order_beside_its_label)
 {
     tw_rig *rig = tw_rig_start(NULL, TW_RIG_SCRIPTED_JUDGE);
