@@ -274,10 +274,15 @@ void tw_config_load(tw_config *config, const char *path, tw_problems *problems)
 
     config->tree = self.root;
     settle_store_dir(&self);
-    read_ingest_token(&self);
     check_addresses(&self);
-    compile_redaction(&self);
-    compile_policies(&self);
+    loader using_variables = self;
+    if (problems->needs_no_variables) {
+        using_variables.problems = TW_NEW(self.arena, tw_problems, 1);
+        using_variables.problems->arena = self.arena;
+    }
+    read_ingest_token(&using_variables);
+    compile_redaction(&using_variables);
+    compile_policies(&using_variables);
     settle_timing(&self);
     settle_default_judge(&self);
     settle_agent_judges(&self);

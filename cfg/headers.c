@@ -82,7 +82,8 @@ void tw_headers_read_variable(tw_problems *problems, const cJSON *at, const char
                               const char *variable, tw_pairs *headers)
 {
     tw_str rest = tw_str_of(tw_variable_get(variable));
-    if (!rest.len) tw_problems_add(problems, at, "%s names %s, which is not set", path, variable);
+    if (!rest.len && !problems->exports_nothing)
+        tw_problems_add(problems, at, "%s names %s, which is not set", path, variable);
     const char *where = tw_str_format(problems->arena, "%s (%s)", path, variable).ptr;
     for (size_t number = 1; rest.len; number++) {
         tw_str entry = tw_str_trim(tw_str_split(&rest, TW_STR(",")));

@@ -79,6 +79,7 @@ bool tw_call_configure(tw_call *call, bool with_scorer)
 {
     tw_problems *problems = &call->problems;
     problems->arena = &call->arena;
+    problems->exports_nothing = call->command->name[0];
     tw_config_load(&call->config, call->config_path, problems);
     if (with_scorer) call->scorer = tw_scorer_open(&call->config.scorer, problems);
     if (problems->errors)

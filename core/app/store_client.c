@@ -29,6 +29,7 @@ void tw_store_client_parse(tw_store_client *self, const tw_flag *own, size_t cou
                 call->command->arguments);
         exit(TW_EXIT_USAGE);
     }
+    call->problems.needs_no_variables = true;
     if (!tw_call_configure(call, false)) exit(TW_EXIT_FAILED);
     if (self->dir) call->config.pipeline.store.dir = self->dir;
     self->dir = call->config.pipeline.store.dir;

@@ -19,6 +19,9 @@ typedef struct {
     tw_arena *arena;  /* holds the problems, and the text and lists that are read */
     const char *file; /* named in each problem; may be NULL */
     bool has_lines;   /* the tree came from YAML */
+    /* A command often runs in a shell without the engine's variables. One that exports nothing does
+     * without the exporters', and one that only operates a store does without any. */
+    bool exports_nothing, needs_no_variables;
     tw_problem *items;
     size_t count, errors;
 } tw_problems;

@@ -179,3 +179,23 @@ Test(configuration, variables_reach_the_engine_and_their_secrets_stay_out_of_the
         cr_expect_null(strstr(tw_json_print(&rig->arena, rig->lines[i]).ptr, "hush"));
     tw_rig_stop(rig);
 }
+
+Test(configuration, operating_a_store_takes_none_of_the_engines_variables)
+{
+    tw_rig *rig =
+        tw_rig_open("exporters: [{name: own, endpoint: $BACK_END, headers_env: HEADERS}]\n"
+                    "server: {ingest_token_env: INGEST}\n"
+                    "tail_sampling: {decision_wait: '${env:WAIT}', policies: "
+                    "[{name: all, type: always_sample}]}\n",
+                    TW_RIG_LOCAL_JUDGE);
+    tw_names bare = rig->environment;
+    tw_rig_set_env(rig, "HEADERS", "Authorization=hush");
+    tw_rig_set_env(rig, "INGEST", "sesame");
+    tw_rig_set_env(rig, "WAIT", "100ms");
+    tw_rig_launch(rig);
+    rig->environment = bare;
+    tw_rig_result status = tw_rig_run(rig, TW_NAMES("status", "-config", rig->config_path));
+    cr_expect(status.status == 0 && strstr(status.out.ptr, "running"), "%s", status.err.ptr);
+    cr_expect_eq(tw_rig_run(rig, TW_NAMES("-check", "-config", rig->config_path)).status, 1);
+    tw_rig_stop(rig);
+}
