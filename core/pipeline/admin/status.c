@@ -123,12 +123,12 @@ static void add_queues(tw_admin_task *task)
     size_t waiting = 0, dead = 0;
     for (const tw_stream *stream = streams.items; stream < streams.items + streams.count;
          stream++) {
+        if (stream->holds_exports && !stream->holds_letters)
+            add_exporter(task, exporters, streams, stream);
         for (size_t i = 0; i < stream->lanes.count; i++) {
             const tw_lane_info *lane = &stream->lanes.items[i];
             if (stream->holds_letters)
                 *(lane->lane[0] ? &waiting : &dead) += tw_queue_depth(lane->queue);
-            else if (stream->holds_exports)
-                add_exporter(task, exporters, streams, stream);
             else if (strcmp(stream->name, traces) == 0)
                 add_judge(task, judges, streams, lane);
         }
