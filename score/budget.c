@@ -8,6 +8,7 @@
 
 #include "core/base/log.h"
 #include "core/base/metrics.h"
+#include "score/verdict.h"
 
 /* Severities from 0 to 1 lie between the first two and the last. */
 enum { RANK_CONTROL, RANK_LEAST_SEVERE, RANK_NEVER_SHED = 1002, RANKS };
@@ -76,21 +77,21 @@ static void earn_time(tw_budget *self, tw_mono now)
     self->earned_until_ms = now.ms;
 }
 
-/* Records the demand, and says whether there is room for it. */
-static bool ask(allowance *self, size_t rank, double amount)
+static bool has_room(const allowance *self, size_t rank, double amount)
 {
     if (self->rate == 0) return true;
-    self->demand[rank] += amount;
     double above = 0;
     for (size_t higher = rank + 1; higher < RANKS; higher++) above += self->demand[higher];
-    double reserve = self->burst / 2 * fmin((above + self->demand[rank]) / self->supply, 1);
-    return above < self->supply && self->credit > reserve;
+    double wanted = above + self->demand[rank] + amount;
+    return above < self->supply && self->credit > self->burst / 2 * fmin(wanted / self->supply, 1);
 }
 
 /* Credit may go below 0, so that no trace is too large ever to fit. */
-static void spend(allowance *self, double amount)
+static void record(allowance *self, size_t rank, double amount, bool is_kept)
 {
-    if (self->rate > 0) self->credit -= amount;
+    if (self->rate == 0) return;
+    self->demand[rank] += amount;
+    if (is_kept) self->credit -= amount;
 }
 
 /* True when what is never shed is over the limit by itself. Its debt and demand are bounded, so
@@ -124,52 +125,34 @@ static void keep_regardless(tw_budget *self, double traces, double bytes, tw_mon
     TW_REPORT(TW_LOG_ERROR, "budget", "keep traces", &incident, TW_INT("overruns", keeps));
 }
 
-/* NULL when it fits, else the limit that it does not. */
-static const char *admit(tw_budget *self, size_t rank, double bytes, tw_mono now)
+static size_t bytes_of(const tw_budget_case *subject)
 {
-    pthread_mutex_lock(&self->lock);
-    earn_time(self, now);
-    const char *limit = ask(&self->traces, rank, 1) ? NULL : self->traces.key;
-    if (!ask(&self->bytes, rank, bytes)) limit = self->bytes.key;
-    if (!limit) {
-        spend(&self->traces, 1);
-        spend(&self->bytes, bytes);
+    const tw_run *run = subject->run;
+    size_t bytes = 0;
+    if (subject->trace) {
+        for (size_t i = 0; i < subject->trace->span_count; i++)
+            bytes += subject->trace->spans[i].bytes.len;
+        return bytes;
     }
-    pthread_mutex_unlock(&self->lock);
-    return limit;
+    for (size_t i = 0; i < run->turn_count; i++) bytes += run->turns[i].content.len;
+    for (size_t i = 0; i < run->evidence_count; i++) bytes += run->evidence[i].len;
+    for (size_t i = 0; i < run->call_count; i++)
+        bytes += run->calls[i].args.len + run->calls[i].output.len;
+    return bytes + run->system_prompt.len + run->question.len + run->final_answer.len;
 }
 
-typedef struct {
-    size_t bytes;
-    bool has_error;
-} contents;
-
-static contents contents_of_trace(const tw_trace *trace)
+/* A policy may have kept an unfinished run before that step was reached. */
+static bool is_never_shed(const tw_budget_case *subject, const tw_decision *decision)
 {
-    contents sum = {0};
-    for (size_t i = 0; i < trace->span_count; i++) {
-        sum.bytes += trace->spans[i].bytes.len;
-        sum.has_error |= trace->spans[i].status == TW_STATUS_ERROR;
-    }
-    return sum;
-}
-
-static contents contents_of_run(const tw_run *run)
-{
-    contents sum = {.bytes = run->system_prompt.len + run->question.len + run->final_answer.len};
-    for (size_t i = 0; i < run->turn_count; i++) sum.bytes += run->turns[i].content.len;
-    for (size_t i = 0; i < run->evidence_count; i++) sum.bytes += run->evidence[i].len;
-    for (size_t i = 0; i < run->call_count; i++) {
-        sum.bytes += run->calls[i].args.len + run->calls[i].output.len;
-        sum.has_error |= tw_str_eq_nocase(run->calls[i].status, TW_STR("error"));
-    }
-    return sum;
+    for (size_t i = 0; subject->trace && i < subject->trace->span_count; i++)
+        if (subject->trace->spans[i].status == TW_STATUS_ERROR) return true;
+    return subject->is_part || decision->rule == TW_RULE_KEEP_RULE
+           || decision->rule == TW_RULE_UNFINISHED
+           || (subject->run && !subject->is_provisional && tw_verdict_is_unfinished(subject->run));
 }
 
 static size_t rank_of(const tw_policies *policies, const tw_decision *decision)
 {
-    if (decision->rule == TW_RULE_KEEP_RULE || decision->rule == TW_RULE_UNFINISHED)
-        return RANK_NEVER_SHED;
     bool by_policy = decision->rule == TW_RULE_POLICY;
     if (by_policy ? tw_policies_keep_by_chance(policies, decision->policies)
                   : !decision->flags.count)
@@ -178,28 +161,42 @@ static size_t rank_of(const tw_policies *policies, const tw_decision *decision)
     return RANK_LEAST_SEVERE + (size_t)(severity * (RANK_NEVER_SHED - 1 - RANK_LEAST_SEVERE));
 }
 
+/* NULL when the keep stands, else the limit that it does not fit. */
+static const char *admit(tw_budget *self, const tw_budget_case *subject,
+                         const tw_decision *decision, tw_mono now)
+{
+    double bytes = (double)bytes_of(subject);
+    if (is_never_shed(subject, decision)) {
+        /* All the spans of a part follow as late ones. */
+        keep_regardless(self, 1, subject->is_part ? 0 : bytes, now);
+        return NULL;
+    }
+    size_t rank = rank_of(subject->policies ? subject->policies : self->policies, decision);
+    pthread_mutex_lock(&self->lock);
+    earn_time(self, now);
+    const char *limit = has_room(&self->traces, rank, 1) ? NULL : self->traces.key;
+    if (!has_room(&self->bytes, rank, bytes)) limit = self->bytes.key;
+    if (!limit || !subject->is_provisional) {
+        record(&self->traces, rank, 1, !limit);
+        record(&self->bytes, rank, bytes, !limit);
+    }
+    pthread_mutex_unlock(&self->lock);
+    return limit;
+}
+
 void tw_budget_apply(tw_budget *self, tw_budget_case subject, tw_decision *decision, tw_mono now)
 {
     if (!self) return;
+    const char *limit = decision->keep ? admit(self, &subject, decision, now) : NULL;
+    if (limit) decision->keep = false;
+    if (limit && subject.is_provisional) return;
     if (!decision->revised && self->traces.rate > 0) {
         pthread_mutex_lock(&self->lock);
         earn(&self->traces, 1);
         pthread_mutex_unlock(&self->lock);
     }
-    if (!decision->keep) return;
-    contents held = subject.trace ? contents_of_trace(subject.trace) : contents_of_run(subject.run);
-    size_t rank = held.has_error || subject.is_part
-                      ? RANK_NEVER_SHED
-                      : rank_of(subject.policies ? subject.policies : self->policies, decision);
-    if (rank == RANK_NEVER_SHED) {
-        /* All the spans of a part follow as late ones. */
-        keep_regardless(self, 1, subject.is_part ? 0 : (double)held.bytes, now);
-        return;
-    }
-    const char *limit = admit(self, rank, (double)held.bytes, now);
     if (!limit) return;
     TW_METRIC_ADD(TW_METRIC_BUDGET_SHED, 1, limit, tw_rule_name(decision->rule));
-    decision->keep = false;
     decision->rule = TW_RULE_OVER_BUDGET;
     decision->reason = limit == self->bytes.key
                            ? TW_STR("It would have been kept, but for budget.bytes_per_second.")

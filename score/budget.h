@@ -18,11 +18,12 @@ tw_budget *tw_budget_new(tw_arena *arena, const tw_budget_options *options,
                          const tw_policies *policies);
 
 typedef struct {
-    /* Its spans, or else the run that they would be rebuilt from. */
+    /* Either may be NULL, but not both. */
     const tw_trace *trace;
     const tw_run *run;
     bool is_part; /* of a trace too large to hold, whose other spans may have errors */
     const tw_policies *policies; /* that voted, if a reload may have replaced the first */
+    bool is_provisional; /* without room it is not kept, and is left to be asked about again */
 } tw_budget_case;
 
 /* Call it for every decision, drops too. It may turn a keep into an `over_budget` drop. */

@@ -40,13 +40,18 @@ static bool follow_votes(tw_arena *arena, tw_votes votes, tw_decision *decision)
                     policy_reason(arena, opening, votes.names));
 }
 
+bool tw_verdict_is_unfinished(const tw_run *run)
+{
+    bool has_answer = run->content_missing || tw_str_trim(run->final_answer).len;
+    return !run->awaits_tools && (run->unfinished || !has_answer);
+}
+
 static bool settle_unfinished(const tw_run *run, tw_decision *decision)
 {
-    if (run->awaits_tools) return false;
+    if (!tw_verdict_is_unfinished(run)) return false;
     if (run->unfinished)
         return keep_as_certain(decision, TW_RULE_UNFINISHED, TW_STR("unfinished"),
                                TW_STR("The run never finished: its root span did not arrive."));
-    if (run->content_missing || tw_str_trim(run->final_answer).len) return false;
     return keep_as_certain(decision, TW_RULE_UNFINISHED, TW_STR("no_answer"),
                            TW_STR("The run ended without an answer."));
 }

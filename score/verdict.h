@@ -9,6 +9,9 @@
 bool tw_verdict_settle(tw_arena *arena, const tw_case *subject, const tw_rules *rules,
                        bool has_judge, tw_decision *decision, size_t *signal_count);
 
+/* Whether a run is kept as `unfinished` when no earlier step has settled it. */
+bool tw_verdict_is_unfinished(const tw_run *run);
+
 typedef struct {
     const tw_decider *deciders;
     size_t decider_count, signal_count;

@@ -164,7 +164,7 @@ bool tw_assembly_look(tw_assembly *assembly)
     }
     const tw_run *run = tw_policies_need_run(policies) ? read_run(&self) : NULL;
     tw_tally_set_trace(tally, &assembly->trace,
-                       (tw_occasion){!self.is_final, .is_revision = *flags & TW_WAS_DECIDED});
+                       (tw_occasion){!self.is_final, .may_have_paid = true});
     tw_votes votes =
         tw_tally_vote(policies, tally, run, (tw_mono){(int64_t)(started_seconds * 1e3)});
     if (self.is_final) observe_once(&self);

@@ -108,10 +108,12 @@ void tw_settle(tw_settlement *self, tw_arena *scratch, const tw_settled *settled
     decision->partial = verdict.notes[TW_NOTE_FLAGS] & TW_WAS_PARTIAL;
     decision->trimmed |= settled->in_parts && !isnan(decision->p_keep);
     if (self->pipeline->budget)
-        tw_budget_apply(
-            self->pipeline->budget,
-            (tw_budget_case){settled->trace, settled->run, settled->in_parts, settled->policies},
-            decision, tw_mono_now());
+        tw_budget_apply(self->pipeline->budget,
+                        (tw_budget_case){settled->trace, settled->run, settled->in_parts,
+                                         settled->policies, .is_provisional = settled->awaits_root},
+                        decision, tw_mono_now());
+    /* An early keep that finds no room waits, since the rest of its trace may rank higher. */
+    if (settled->awaits_root && !decision->keep) return;
     decision->exported = decision->keep && self->pipeline->options->exporter_count;
     verdict.kind = decision->keep ? TW_VERDICT_KEEP : TW_VERDICT_DROP;
     verdict.notes[TW_NOTE_FLAGS] |= TW_WAS_DECIDED;

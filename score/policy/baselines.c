@@ -84,7 +84,7 @@ static slot *make_room(tw_baselines *self, uint64_t key, int32_t today)
 
 static void age(sketch *self, int32_t today)
 {
-    bool is_due = self->total >= (today > self->day ? DAILY_HALVING_WEIGHT : FULL_WEIGHT);
+    bool is_due = self->total >= (float)(today > self->day ? DAILY_HALVING_WEIGHT : FULL_WEIGHT);
     self->day = today;
     if (!is_due) return;
     self->total /= 2;

@@ -23,7 +23,7 @@ static bill bill_for(receipt *receipts, const tw_tally *tally, uint64_t cost)
 {
     uint64_t hash = tw_str_hash((tw_str){(const char *)&tally->id, sizeof tally->id}, 0);
     receipt *slot = &receipts[hash % RECEIPTS];
-    uint64_t paid = tally->occasion.is_revision && slot->trace_hash == hash ? slot->paid : 0;
+    uint64_t paid = tally->occasion.may_have_paid && slot->trace_hash == hash ? slot->paid : 0;
     return (bill){slot, {hash, TW_MAX(cost, paid)}, cost - TW_MIN(cost, paid)};
 }
 

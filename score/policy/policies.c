@@ -204,7 +204,7 @@ size_t tw_policies_explain(tw_policies *policies, tw_arena *arena, const tw_trac
     if (!policies) return count;
     tw_tally *tally = tw_tally_begin(policies, arena, trace->id);
     tally->seen = TW_NEW(arena, tw_value, policies->probes.count);
-    tw_tally_set_trace(tally, trace, (tw_occasion){.is_revision = true});
+    tw_tally_set_trace(tally, trace, (tw_occasion){.may_have_paid = true});
     for (size_t i = 0; i < trace->span_count; i++) tw_tally_add(tally, &trace->spans[i]);
     if (is_too_large(policies, tally))
         *TW_PUSH(arena, *accounts, count) = (tw_policy_account){

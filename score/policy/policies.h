@@ -45,7 +45,7 @@ void tw_tally_add(tw_tally *tally, const tw_span *span);
 typedef struct {
     bool is_provisional; /* more spans are expected, so nothing is spent or counted unless it keeps
                           */
-    bool is_revision;    /* limiters charge only for what they have not been paid */
+    bool may_have_paid;  /* limiters charge only for what they have not been paid */
 } tw_occasion;
 
 /* `trace` must last until the vote; of a very large one it may hold only a part. */

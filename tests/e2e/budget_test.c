@@ -1,7 +1,7 @@
 #include "tests/e2e/scenario.h"
 
 #define CONTROL_GROUP                                                             \
-    "scorer: {kind: none}\notlp: {idle_timeout: 50ms}\n"                          \
+    "scorer: {kind: none}\notlp: {idle_timeout: 50ms, root_wait: 3s}\n"           \
     "tail_sampling: {policies: [{name: all, type: probabilistic, probabilistic: " \
     "{sampling_percentage: 100}}]}\n"
 #define DECISIONS "tailwise_decisions_total"
@@ -46,6 +46,21 @@ Test(budget, a_late_error_brings_back_a_trace_that_gave_way)
     tw_rig_stop(rig);
 }
 
+Test(budget, an_early_keep_without_room_waits_and_a_crashed_run_is_never_shed)
+{
+    tw_rig *rig = tw_rig_start(CONTROL_GROUP "budget: {bytes_per_second: 1}", TW_RIG_LOCAL_JUDGE);
+    send_traces(rig, 1, 1, TW_STATUS_OK);
+    for (uint64_t trace = 2; trace <= 3; trace++)
+        tw_rig_send_span(rig, (tw_test_span){trace, 2, 1, "search", .kind = "TOOL", .input = "{}",
+                                             .output = "x"});
+    tw_rig_await_metric(rig, "tailwise_policy_votes_total", NULL, 3);
+    tw_rig_send_span(rig, (tw_test_span){2, 1, .kind = "AGENT", .input = "Q?", .output = "A."});
+    tw_expect_decision(rig, tw_test_trace_hex(&rig->arena, 2), 1, "drop", "over_budget");
+    tw_expect_decision(rig, tw_test_trace_hex(&rig->arena, 3), 1, "keep", "policy");
+    cr_expect_eq(tw_rig_metric(rig, "tailwise_budget_shed_total", NULL), 1);
+    tw_rig_stop(rig);
+}
+
 Test(budget, a_judge_that_keeps_everything_leaves_the_worst)
 {
     enum { RUNS = 200, ONE_IN = 25 };
@@ -57,6 +72,6 @@ Test(budget, a_judge_that_keeps_everything_leaves_the_worst)
     for (uint64_t i = ONE_IN; i <= RUNS; i += ONE_IN)
         tw_expect_decision(rig, tw_json_run_make(rig, i, TW_BAD_ANSWER).id, 1, "keep",
                            "above_threshold");
-    cr_expect_leq(tw_rig_metric(rig, DECISIONS, "\"keep\""), RUNS / 20 + 5);
+    cr_expect_leq(tw_rig_metric(rig, DECISIONS, "\"keep\""), RUNS * 0.05 + 5);
     tw_rig_stop(rig);
 }

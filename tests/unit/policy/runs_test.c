@@ -184,7 +184,7 @@ Test(policy_runs, a_trace_pays_a_limiter_once)
                                               "'spans_per_second':1,'burst_capacity':4")) "]")));
     EXPECT_VOTE(policies, "none", "{}", .occasion.is_provisional = true);
     EXPECT_VOTE(policies, "none", .spans = "{},{}");
-    EXPECT_VOTE(policies, "none", "{},{},{}", .occasion.is_revision = true);
+    EXPECT_VOTE(policies, "none", "{},{},{}", .occasion.may_have_paid = true);
     EXPECT_VOTE(policies, "drop over", "{},{}", .id = OTHER_ID);
     EXPECT_VOTE(policies, "none", "{}", .id = OTHER_ID);
     EXPECT_VOTE(policies, "drop over", .spans = "{}");
