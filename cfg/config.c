@@ -79,7 +79,8 @@ static void check_addresses(const loader *self)
         const char *section, *key, *address;
     } all[] = {{"server", "addr", net->api_addr},
                {"otlp", "http_addr", net->otlp_http_addr},
-               {"otlp", "grpc_addr", net->otlp_grpc_addr}};
+               {"otlp", "grpc_addr", net->otlp_grpc_addr},
+               {"observability", "prometheus_addr", net->prometheus_addr}};
     for (size_t i = 0; i < TW_COUNT(all); i++) {
         for (size_t j = i + 1; j < TW_COUNT(all); j++) {
             if (!addresses_clash(all[i].address, all[j].address)) continue;

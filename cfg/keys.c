@@ -263,7 +263,9 @@ static const tw_key observability_keys[] = {
      .entry_size = sizeof(tw_sink_options), .count_offset = CONFIG(telemetry.sink_count),
      .doc = "Where the engine's own errors go. See [telemetry](telemetry.md)."},
     {"metrics", TW_KEY_SECTION, .members = metrics_keys},
-    {UNSUPPORTED("prometheus_addr", "''")},
+    {"prometheus_addr", TW_KEY_ADDRESS, CONFIG(net.prometheus_addr),
+     .variable = "TAILWISE_PROMETHEUS_ADDR",
+     .doc = "A second listener, such as `:8888`, that serves only `/metrics`. Off if unset."},
     {0},
 };
 

@@ -15,6 +15,7 @@ static void log_start(tw_call *call, const tw_engine *engine)
            TW_TEXT("broker", "embedded"), TW_TEXT("addr", bound->api_addr),
            TW_TEXT("otlp_http_addr", bound->otlp_http_addr),
            TW_TEXT("otlp_grpc_addr", bound->otlp_grpc_addr),
+           TW_TEXT("prometheus_addr", bound->prometheus_addr),
            TW_TEXT("store_dir", pipeline->store.dir), TW_TEXT("scorer", judge->kind),
            TW_TEXT("model", judge->model), TW_INT("workers", pipeline->workers));
     for (size_t i = 0; i < pipeline->exporter_count; i++) {

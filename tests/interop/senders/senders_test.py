@@ -131,7 +131,7 @@ def test_a_busy_engine_gets_the_batch_again(engine, sender):
     def was_refused():
         for upload in uploads:
             upload.sendall(bytes(8192))
-        return engine.requests('error_type="full"')
+        return engine.requests('status_code="503"') + engine.requests('status_code="14"')
 
     with start_upload(engine) as first, start_upload(engine) as second:
         uploads = (first, second)
