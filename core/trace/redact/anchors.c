@@ -82,9 +82,9 @@ void tw_anchors_search(const tw_anchors *anchors, tw_str text, tw_anchor_fn *eac
         } while (is_empty(refused) && at < whole);
         if (!is_empty(refused) && !report(refused, at - STRIDE, each, context)) return;
     }
-    const uint64_t tail[] = {last_bytes(text, at), 0};
-    for (size_t i = 0; i < TW_COUNT(tail); i++, at += STRIDE) {
-        refused = stride(anchors, (const char *)&tail[i], &carried);
-        if (!is_empty(refused) && !report(refused, at, each, context)) return;
-    }
+    const uint64_t tail = last_bytes(text, at), nothing = 0;
+    refused = stride(anchors, (const char *)&tail, &carried);
+    if (!is_empty(refused) && !report(refused, at, each, context)) return;
+    refused = stride(anchors, (const char *)&nothing, &carried);
+    if (!is_empty(refused)) report(refused, at + STRIDE, each, context);
 }

@@ -16,7 +16,8 @@ enum {
     MAX_PATH_BYTES = 256,
     MAX_NUMBER_BYTES = 24,
     KEY_SLOT_BITS = 10,
-    KEY_WORDS = 5
+    KEY_WORDS = 5,
+    PREFETCH_BYTES = 512
 };
 /* Longer cards are rare, and one random 64-bit id in a hundred would pass for one. */
 #define MIN_CARD_NUMBER 1e13
@@ -219,6 +220,8 @@ static tw_str walk_plain_attributes(walk *self, tw_str rest, char tag)
     const char *start = rest.ptr, *limit = start + rest.len;
     for (const char *at, *end; start < limit && *start == tag; start = end) {
         uint64_t size;
+        /* This walk is the first to read the request. */
+        __builtin_prefetch(start + TW_MIN(PREFETCH_BYTES, limit - start));
         if (!(at = tw_wire_varint(start + 1, limit, &size)) || size > (size_t)(limit - at)) break;
         end = at + size;
         if (size < 6 || at[0] != 0x0A || (at[1] & 0x80) || (size_t)at[1] + 6 > size) break;

@@ -67,7 +67,7 @@ static bool continues_a_number(tw_str text, size_t at)
 
 tw_str tw_match_card(tw_str text, size_t at)
 {
-    /* Most anchors are years. */
+    /* Most anchors are years, or other short numbers. */
     if (text.len - at < 14 || !isdigit((uint8_t)text.ptr[at + 7]) || tw_follows_word(text, at)
         || continues_a_number(text, at))
         return (tw_str){0};
@@ -122,9 +122,23 @@ static bool is_wide_letter(const char *bytes)
     return (uint8_t)bytes[0] >= 0xC3 && (uint8_t)bytes[0] <= 0xDF && (bytes[1] & 0xC0) == 0x80;
 }
 
+static bool is_ascii_letter(char byte)
+{
+    return (unsigned)((byte | 0x20) - 'a') < 26;
+}
+
+static bool is_ascii_word(char byte)
+{
+    return is_ascii_letter(byte) || (unsigned)(byte - '0') < 10 || byte == '.' || byte == '_';
+}
+
 static size_t local_part_start(tw_str text, size_t at)
 {
     size_t start = at;
+    /* Only the first five bytes after a \ or a % can be part of an escape. */
+    while (start && at - start < MAX_LOCAL_BYTES && is_ascii_word(text.ptr[start - 1])) start--;
+    if (start && (text.ptr[start - 1] == '\\' || text.ptr[start - 1] == '%'))
+        start = TW_MIN(start + 5, at);
     while (start && at - start < MAX_LOCAL_BYTES) {
         char last = text.ptr[start - 1];
         if (tw_follows_word(text, start) || tw_is_one_of(last, "._+-")
@@ -146,11 +160,10 @@ static size_t domain_length(tw_str text)
 {
     size_t length = 0;
     for (size_t at = 0, label = 0, letters = 0;;) {
-        size_t width = at + 2 <= text.len && is_wide_letter(text.ptr + at) ? 2 : 0;
-        if (at < text.len && isalpha((uint8_t)text.ptr[at])) width = 1;
-        if (width) {
-            letters += width;
-            at += width;
+        for (; at < text.len && is_ascii_letter(text.ptr[at]); at++) letters++;
+        if (at + 2 <= text.len && is_wide_letter(text.ptr + at)) {
+            letters += 2;
+            at += 2;
             continue;
         }
         bool is_top_level =
