@@ -53,6 +53,7 @@ void tw_ledger_fini(tw_ledger *ledger)
 {
     TW_ASSERT(ledger->in_flight == 0);
     discard_queue(ledger);
+    tw_lru_fini(&ledger->jobs);
     tw_lru_fini(&ledger->scores);
     tw_lru_fini(&ledger->failures);
 }

@@ -1,13 +1,17 @@
 /* A bounded map from descriptor keys to records, which forgets the least recently used. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 /* Set the first two and zero the rest. */
 typedef struct {
     size_t capacity, record_bytes;
-    struct tw_lru_entry *by_key, *by_age;
+    size_t count, bucket_count;
+    struct tw_lru_entry **buckets, *by_age;
+    uint64_t uses;
+    bool has_filled;
 } tw_lru;
 
 /* NULL if there is none. Finding a record is a use of it. */
