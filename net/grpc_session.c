@@ -30,13 +30,13 @@ void tw_grpc_session_set_deadline(tw_grpc_session *self)
 }
 
 /* Each call is settled once: by its answer, its deadline or its client's leaving. */
-static void settle(stream *self, tw_grpc_code code, const char *error_type)
+static void settle(stream *self, tw_grpc_code code)
 {
     char status[12];
     snprintf(status, sizeof status, "%d", code);
-    TW_METRIC_OBSERVE(TW_METRIC_RPC_DURATION,
-                      tw_clock_seconds() - self->call.request.started_seconds, "otlp", "grpc",
-                      self->call.method ? self->call.method : "_OTHER", status, error_type);
+    TW_METRIC_OBSERVE(
+        TW_METRIC_RPC_DURATION, tw_clock_seconds() - self->call.request.started_seconds, "otlp",
+        "grpc", self->call.method ? self->call.method : "_OTHER", status, code ? status : NULL);
     self->answered = true;
     event_del(self->deadline);
     if (self->in_pipeline)
@@ -48,7 +48,7 @@ static void settle(stream *self, tw_grpc_code code, const char *error_type)
 
 static void detach_stream(stream *self)
 {
-    if (!self->answered) settle(self, TW_GRPC_CANCELLED, "cancelled");
+    if (!self->answered) settle(self, TW_GRPC_CANCELLED);
     DL_DELETE(self->session->streams, self);
     self->session = NULL;
     event_free(self->deadline);
@@ -87,7 +87,7 @@ static void send_reply(stream *self, tw_grpc_code code, const tw_error *err)
     nghttp2_data_provider message = {.source.ptr = self, .read_callback = read_reply};
     nghttp2_submit_response(self->session->http2, self->id, fields, reply.header_count,
                             code == TW_GRPC_OK ? &message : NULL);
-    settle(self, code, err->kind ? tw_error_kind_name(err->kind) : NULL);
+    settle(self, code);
 }
 
 static void answer(stream *self)

@@ -71,7 +71,7 @@ static void count_request(const tw_exchange *exchange, const char *method)
     snprintf(status, sizeof status, "%u", exchange->status);
     TW_METRIC_OBSERVE(TW_METRIC_HTTP_DURATION, tw_clock_seconds() - request->started_seconds,
                       services[exchange->service], label, exchange->route.path, status,
-                      request->error.kind ? tw_error_kind_name(request->error.kind) : NULL);
+                      exchange->status >= 500 ? status : NULL);
 }
 
 static void add_browser_headers(struct MHD_Response *response)

@@ -193,7 +193,7 @@ paths:
                   run: {$ref: "#/components/schemas/Run", description: "With tokens, model and cost where the spans state them; null if it is not an agent run"}
                   slice: {type: [string, "null"], description: "What the judge saw"}
                   rebuilt: {type: boolean, description: "It came as JSON, so its span times are made up"}
-                  cut: {type: boolean, description: "Some of its spans are no longer stored, or were too many to read"}
+                  cut: {type: boolean, description: "It is too large to read whole, so some spans are left out"}
                   started_at: {type: string, format: date-time}
                   duration_ms: {type: number}
                   span_count: {type: integer}

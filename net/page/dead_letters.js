@@ -54,7 +54,7 @@ export function deadLetterCard({ total, letters }, refresh) {
   return card(
     "Dead letters",
     [badge(count(total), "bad"), replayButton("Replay all", {})],
-    table(["Trace", "Reason", "#Since", "#"], rows),
+    table(["Trace", "Reason", "#?Since", "#"], rows),
     rest,
   );
 }

@@ -36,7 +36,7 @@ function peerRow(name, detail, peer) {
 
 /** @param {Status} status */
 export function healthCards({ judges, exporters }) {
-  const columns = ["State", "#Waiting", "#Last success"];
+  const columns = ["State", "#Waiting", "#?Last success"];
   const judgeRows = judges.map((judge) =>
     peerRow(
       judge.agent || "Default",

@@ -8,6 +8,7 @@ import { button } from "./widgets.js";
 // A line counts as this many characters, so that many short lines are cut too.
 const LINE_COST = 60;
 const LATER_BUDGET = 60000;
+const DIFF = /^diff --git /;
 
 /** How much of `text` fits, and what is then left of the budget. @param {string} text @param {number} budget */
 function measure(text, budget) {
@@ -43,13 +44,35 @@ function reveal(body, pieces, firstBudget) {
 /** @param {string} text */
 const whole = (text) => /** @type {Piece[]} */ ([["", text]]).values();
 
+/** @param {string} text @returns {Generator<Piece, void>} */
+function* withFences(text) {
+  let start = 0;
+  let isInside = false;
+  for (const { index, 0: fence } of text.matchAll(/^```.*/gm)) {
+    const end = isInside ? index + fence.length : index;
+    yield [isInside ? "fenced" : "", text.slice(start, end)];
+    start = end;
+    isInside = !isInside;
+  }
+  yield [isInside ? "fenced" : "", text.slice(start)];
+}
+
+/** @param {string} text @returns {Generator<Piece, void>} */
+function* asDiff(text) {
+  /** @type {Record<string, string>} */
+  const kinds = { "+": "added", "-": "removed", "@": "json-key" };
+  for (const [row] of text.matchAll(/[^\n]*\n|[^\n]+/g)) yield [kinds[row[0]] ?? "", row];
+}
+
 /** What a person or a model wrote. @param {string} text */
 export function prose(text, budget = 900) {
-  return reveal(el("div", "prose"), whole(text.trim()), budget);
+  if (DIFF.test(text)) return code(text, budget);
+  return reveal(el("div", "prose"), withFences(text.trim()), budget);
 }
 
 /** What a program wrote, indented and coloured if it is JSON. @param {unknown} value */
 export function code(value, budget = 1500) {
   const text = typeof value === "string" ? value : JSON.stringify(value);
-  return reveal(el("pre", "code"), jsonPieces(text) ?? whole(text.trimEnd()), budget);
+  const pieces = DIFF.test(text) ? asDiff(text) : (jsonPieces(text) ?? whole(text.trimEnd()));
+  return reveal(el("pre", "code"), pieces, budget);
 }

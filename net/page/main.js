@@ -28,6 +28,7 @@ let shown = null;
 function takeTokenFromLink() {
   if (!location.hash.startsWith("#token=")) return;
   signIn(location.hash);
+  shown = null;
   history.replaceState(null, "", location.pathname + location.search);
 }
 
@@ -45,6 +46,7 @@ function route() {
   if (shown?.id !== id) {
     shown = { id, view: open() };
     document.title = `${name} · tailwise`;
+    fill(toasts);
     const help = iconButton("keyboard", "Keyboard shortcuts (?)", showShortcuts);
     const leave = iconButton("leave", "Sign out", () => signOut());
     fill(document.body, topBar(name, help, leave), shown.view.element, toasts);

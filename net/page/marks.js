@@ -1,7 +1,7 @@
 // The Marks tab: how often kept runs were real failures, and the marks as labels.
 import { download, get } from "./api.js";
 import { el, fill, line } from "./dom.js";
-import { count, percent } from "./format.js";
+import { count, counted, percent } from "./format.js";
 import { icon } from "./icons.js";
 import { href } from "./location.js";
 import { button, card, failure, figures, meter, notice, skeleton, table } from "./widgets.js";
@@ -23,7 +23,7 @@ function agentRow({ agent, failed, fine }) {
   const share = failed / (failed + fine);
   return [
     agent
-      ? el("a", { href: href({ agent, mark: "any" }) }, line(agent))
+      ? el("a", { class: "stack", href: href({ agent, mark: "any" }) }, line(agent))
       : el("span", "muted", "No name"),
     count(failed),
     count(fine),
@@ -51,9 +51,9 @@ function report({ precision, kept }) {
     class: "button primary",
   });
   return [
-    el("header", "page-title", el("h1", {}, "Marks"), review, save),
+    el("header", "page-title", el("h1", {}, "Marks"), el("div", "row", review, save)),
     figures([
-      ["Marked", count(total), `${count(kept)} kept now`],
+      ["Marked", count(total), `${counted(kept, "run")} stored`],
       ["Failed", count(failed)],
       ["Fine", count(total - failed)],
       ["Real failures", percent(failed / total), `likely ${likelyRange(failed, total)}`],
@@ -61,7 +61,7 @@ function report({ precision, kept }) {
     card(
       "Precision by agent",
       el("span", "muted", "The share of marked runs that really failed"),
-      table(["Agent", "#Failed", "#Fine", "Precision", "#95% interval"], precision.map(agentRow)),
+      table(["Agent", "#Failed", "#Fine", "Precision", "#?95% interval"], precision.map(agentRow)),
     ),
     el(
       "p",

@@ -88,7 +88,7 @@ function totals({ totals: sums, store, kept }) {
     ["Spans received", count(sums.spans)],
     ["Traces decided", count(sums.decided)],
     ["Kept", count(sums.kept), sums.decided > 0 && `${percent(sums.kept / sums.decided)} of those`],
-    ["Runs to read", el("a", { href: href({}) }, count(kept))],
+    ["Runs stored", el("a", { href: href({}) }, count(kept))],
     ["Judge tokens", short(sums.judge_tokens)],
     ["Disk", bytes(store.used_bytes), store.max_bytes > 0 && `of ${bytes(store.max_bytes)}`],
   ]);
@@ -144,10 +144,13 @@ export function overviewView() {
   const element = el("main", "page", skeleton());
   let range = "1h";
   let loads = 0;
+  let isLoading = false;
   async function refresh() {
     const load = ++loads;
+    isLoading = true;
     const body = await report(range, refresh).catch((error) => failure(error, refresh));
     if (load !== loads) return;
+    isLoading = false;
     const { scrollTop } = element;
     fill(element, body);
     element.scrollTop = scrollTop;
@@ -162,7 +165,7 @@ export function overviewView() {
       // Redrawing would take away what someone is pointing at, has tabbed to or has selected.
       const isInUse =
         element.querySelector(":focus-visible, .plot:hover, :active") || getSelection()?.toString();
-      if (!isInUse) refresh();
+      if (!isInUse && !isLoading) refresh();
     },
   };
 }

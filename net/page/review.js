@@ -40,6 +40,7 @@ class Review {
     f: () => attempt(() => this.mark("failed")),
     g: () => attempt(() => this.mark("fine")),
     u: () => attempt(() => this.undo()),
+    r: () => this.refresh(),
     "/": () => this.filters.search.select(),
     Escape: () => this.close(),
   };
@@ -65,7 +66,11 @@ class Review {
 
   /** A list that is being read stays still. An empty one watches for the first run. */
   tick() {
-    if (this.list?.stored === 0) this.loading = this.load(currentParams());
+    if (this.list?.stored === 0 && this.rows.ariaBusy === "false") this.refresh();
+  }
+
+  refresh() {
+    this.loading = this.load(currentParams());
   }
 
   /** @param {URLSearchParams} params */
@@ -88,7 +93,7 @@ class Review {
         FILTERS.some((key) => params.has(key)) && button("Clear the filter", clearFilters);
       this.draw(
         null,
-        failure(error, () => this.load(params), clear),
+        failure(error, () => this.refresh(), clear),
       );
     }
   }
@@ -102,7 +107,16 @@ class Review {
     // Text that someone is selecting in the guide survives a look for new runs.
     if (list?.stored || fresh.textContent !== before) fill(this.rows, fresh);
     if (list?.stored) this.rows.scrollTop = 0;
-    fill(this.footer, list && list.total > 0 && pager(list, (step) => this.turn(step)));
+    fill(
+      this.footer,
+      list &&
+        list.total > 0 &&
+        pager(
+          list,
+          (step) => this.turn(step),
+          () => this.refresh(),
+        ),
+    );
     this.filters.element.hidden = list?.stored === 0;
     this.filters.draw(currentParams(), list?.facets ?? {});
     this.point(currentParams());
@@ -184,7 +198,7 @@ class Review {
     if (!before || this.isMarking) return;
     await this.store(before.id, before.mark);
     this.replaced.pop();
-    if (this.element.isConnected) change({ run: before.id }, true);
+    change({ run: before.id }, true);
     toast("Undone.");
   }
 }

@@ -115,6 +115,7 @@ export function runPane(actions) {
       );
     }
     fill(title, shown && identity(shown));
+    for (const each of marks) each.disabled = !shown;
     drawMarks();
     body.ariaBusy = "false";
     body.scrollTop = 0;

@@ -60,8 +60,8 @@ export function listHeading() {
   );
 }
 
-/** @param {KeptList} list @param {(step: number) => void} turn */
-export function pager({ offset, total, runs }, turn) {
+/** @param {KeptList} list @param {(step: number) => void} turn @param {() => void} refresh */
+export function pager({ offset, total, runs }, turn, refresh) {
   const end = offset + runs.length;
   const isAll = runs.length === total;
   return [
@@ -71,6 +71,7 @@ export function pager({ offset, total, runs }, turn) {
       !isAll && `${count(offset + 1)}–${count(end)} of `,
       counted(total, "run"),
     ),
+    iconButton("replay", "Look for new runs (r)", refresh),
     !isAll && iconButton("left", "Previous page", () => turn(-1), offset === 0),
     !isAll && iconButton("right", "Next page", () => turn(1), end >= total),
   ];

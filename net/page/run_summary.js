@@ -7,6 +7,7 @@ import { badge, figures, severityBadge, table, timeAgo } from "./widgets.js";
 
 /** @typedef {import("./run.js").Section} Section */
 
+const HEADLINE_LENGTH = 200;
 /** @type {[keyof Decision, string][]} */
 const CAVEATS = [
   ["content_missing", "The trace lacks some of its text."],
@@ -46,13 +47,13 @@ export function summary({ run, decision }) {
     ? [
         field(
           "Question",
-          run.question ? prose(run.question, 600) : absent("No question was recorded."),
-          "question",
+          run.question ? prose(run.question, 700) : absent("No question was recorded."),
+          run.question.length < HEADLINE_LENGTH ? "question headline" : "question",
         ),
         field(
           "Answer",
           run.final_answer.trim()
-            ? prose(run.final_answer, 700)
+            ? prose(run.final_answer, 900)
             : absent("The agent gave no answer."),
           "answer",
         ),

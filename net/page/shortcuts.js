@@ -10,6 +10,7 @@ const SHORTCUTS = [
   ["g", "Mark as fine, and move on"],
   ["u", "Undo the last mark"],
   ["/", "Search"],
+  ["r", "Look for new runs"],
   ["1 2 3", "Review, Marks, Overview"],
   ["?", "This list"],
 ];
@@ -39,7 +40,11 @@ export function pressKey(event, actions) {
   const target = /** @type {HTMLElement} */ (event.target);
   if (event.ctrlKey || event.metaKey || event.altKey || target.closest("dialog")) return;
   if (target.matches("input, select")) {
-    if (event.key === "Escape") target.blur();
+    // Leaving the field gives the single keys back.
+    if (event.key === "Escape" || (event.key === "Enter" && target.matches("[type=search]"))) {
+      event.preventDefault();
+      target.blur();
+    }
     return;
   }
   // A key that is held down may move, but must not mark runs that nobody has read.

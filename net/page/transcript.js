@@ -26,7 +26,7 @@ export function conversationSection({ run }) {
       "turns",
       turns,
       ({ role, content }) => field(role, prose(content), `turn ${role}`),
-      12,
+      8,
     ),
   ];
   return { title: "Conversation", count: turns.length || undefined, body };
@@ -69,9 +69,10 @@ export function toolCallsSection({ run }) {
   return { title: "Tool calls", count: calls.length, body };
 }
 
-/** @param {Kept} kept @returns {Section} */
+/** What the tool calls do not show already. @param {Kept} kept @returns {Section} */
 export function evidenceSection({ run }) {
-  const texts = run?.evidence ?? [];
+  const outputs = new Set(run?.tool_calls?.map((call) => call.output));
+  const texts = (run?.evidence ?? []).filter((text) => !outputs.has(text));
   if (!texts.length) return null;
   const body = gradualList("box", texts, (text, i) =>
     disclosure([el("span", "ordinal", String(i + 1)), line(text, "preview")], () =>

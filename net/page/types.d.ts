@@ -114,6 +114,7 @@ interface Kept {
   run: Run | null;
   slice: string | null;
   rebuilt: boolean;
+  cut: boolean;
   duration_ms: number;
   span_count: number;
   spans: Span[];

@@ -80,6 +80,8 @@ export function waterfallSection(kept) {
         "muted",
         "This run came without times, so the bars show only the order of its steps.",
       ),
+    kept.cut &&
+      el("p", "muted", "This trace is too large to read whole, so some of it is left out."),
     spans.length < span_count &&
       el("p", "muted", `These are the first ${count(spans.length)} spans.`),
     el(

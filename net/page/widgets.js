@@ -100,13 +100,17 @@ export function figures(entries) {
   return el("dl", "figures", entries.map(figure));
 }
 
-/** A heading that starts with # is of a column of numbers. @param {string[]} headings @param {Child[][]} rows */
+/**
+ * A heading with # is of a column of numbers, and one with ? of a column that a narrow window drops.
+ * @param {string[]} headings @param {Child[][]} rows
+ */
 export function table(headings, rows) {
-  const kind = (/** @type {number} */ column) => (headings[column].startsWith("#") ? "number" : "");
+  const kind = (/** @type {number} */ column) =>
+    `${headings[column].includes("#") ? "number" : ""} ${headings[column].includes("?") ? "optional" : ""}`;
   const head = el(
     "tr",
     {},
-    headings.map((text, i) => el("th", kind(i), text.replace("#", ""))),
+    headings.map((text, i) => el("th", kind(i), text.replace(/[#?]/g, ""))),
   );
   const body = rows.map((cells) =>
     el(

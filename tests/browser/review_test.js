@@ -1,9 +1,10 @@
 // A reviewer's way through the page.
 import assert from "node:assert/strict";
+import { execSync } from "node:child_process";
 import { readFileSync, readdirSync } from "node:fs";
 import { test } from "node:test";
 import { installed } from "./packages.js";
-import { KEEP_ALL, openPage, startDemo, startEngine, until } from "./rig.js";
+import { KEEP_ALL, openPage, startDemo, startEngine, startJudge, until } from "./rig.js";
 
 const runOf = (n) => ({
   trace_id: `run-${n}`,
@@ -90,12 +91,15 @@ test("from the demo's link to filtering, opening, marking and exporting", async 
 });
 
 test("a new engine shows how to connect, and a refused export is replayed", async (t) => {
-  const engine = await startEngine(t, KEEP_ALL);
+  const engine = await startEngine(t, { policy: { random_floor: 0 } });
   const page = await openPage(t, engine.link);
   await page.getByText(`OTEL_EXPORTER_OTLP_ENDPOINT=http://${engine.otlpAddress}`).waitFor();
 
   engine.backEnd.status = 400;
-  await engine.score(runOf(1));
+  execSync(await page.locator("pre", { hasText: "curl" }).innerText(), {
+    ...engine.options,
+    stdio: "pipe",
+  });
   await awaitRows(page, 1);
   await page.keyboard.press("3");
   const replay = page.getByRole("button", { name: "Replay", exact: true });
@@ -105,6 +109,22 @@ test("a new engine shows how to connect, and a refused export is replayed", asyn
   await page.getByText("1 dead letter queued again").waitFor();
   await until("the export", () => engine.backEnd.accepted === 1);
   await replay.waitFor({ state: "detached" });
+});
+
+test("a model judge's answers stand against their thresholds, beside what it saw", async (t) => {
+  const engine = await startEngine(t, await startJudge(t, { answer_wrong: 0.9 }));
+  await engine.score(runOf(1));
+  const page = await openPage(t, engine.link.replace("#", "?flag=answer_wrong#"));
+  await rows(page).click();
+  assert.match(
+    await page.locator(".check.flagged", { hasText: "answer wrong" }).innerText(),
+    /0.90 ≥ 0.50/,
+  );
+  assert.match(await page.locator(".check", { hasText: "unsupported" }).innerText(), /0.10/);
+  assert.match(
+    await page.getByRole("region", { name: "What the judge saw" }).innerText(),
+    /Question 1\?/,
+  );
 });
 
 test("marking through the unmarked runs skips none at a page's end", async (t) => {

@@ -7,6 +7,7 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { text } from "node:stream/consumers";
 import { setTimeout as pause } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { installed } from "./packages.js";
@@ -14,7 +15,7 @@ import { installed } from "./packages.js";
 export const BINARY =
   process.env.TAILWISE ?? fileURLToPath(new URL("../../build/tailwise", import.meta.url));
 export const KEEP_ALL = { policy: { random_floor: 1 } };
-const DEADLINE_MS = 60000;
+const DEADLINE_MS = 30000;
 
 /** Waits until `probe` gives something true, and returns that. */
 export async function until(what, probe) {
@@ -60,18 +61,37 @@ export async function startDemo(t) {
   return { ...demo, link: await demo.printed(LINK) };
 }
 
-/** An OTLP back end that answers with its `status`, and keeps what it accepts. */
-async function startBackEnd(t) {
-  const backEnd = { status: 200, accepted: 0 };
-  const server = createServer((request, response) => {
-    request.resume().on("end", () => {
-      if (backEnd.status === 200) backEnd.accepted++;
-      response.writeHead(backEnd.status, { "Content-Type": "application/x-protobuf" }).end();
-    });
-  });
+/** Returns its URL. `answer` is given each request's body. */
+async function serve(t, answer) {
+  const server = createServer(async (request, response) => answer(await text(request), response));
   await once(server.listen(0, "127.0.0.1"), "listening");
   t.after(() => server.close().closeAllConnections());
-  return Object.assign(backEnd, { url: `http://127.0.0.1:${server.address().port}/v1/traces` });
+  return `http://127.0.0.1:${server.address().port}`;
+}
+
+/** Settings for a model judge that gives these probabilities, and 0.1 to other questions. */
+export async function startJudge(t, probabilities) {
+  const answerTo = ([id, { type, criteria }]) => [
+    id,
+    type === "choice"
+      ? { type, choice: Object.keys(criteria)[1], probabilities: { [Object.keys(criteria)[1]]: 1 } }
+      : { type, noul: probabilities[id] ?? 0.1 },
+  ];
+  const url = await serve(t, (body, response) => {
+    const answers = Object.entries(JSON.parse(body || "{}").questions ?? {}).map(answerTo);
+    response.end(JSON.stringify({ model: "scripted", answers: Object.fromEntries(answers) }));
+  });
+  return { scorer: { kind: "kev", endpoint: `${url}/v1/systemone` } };
+}
+
+/** An OTLP back end that answers with its `status`, and counts what it accepts. */
+async function startBackEnd(t) {
+  const backEnd = { status: 200, accepted: 0 };
+  const url = await serve(t, (_body, response) => {
+    if (backEnd.status === 200) backEnd.accepted++;
+    response.writeHead(backEnd.status, { "Content-Type": "application/x-protobuf" }).end();
+  });
+  return Object.assign(backEnd, { url: `${url}/v1/traces` });
 }
 
 export async function startEngine(t, settings = {}) {

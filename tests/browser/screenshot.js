@@ -5,7 +5,7 @@ import { openPage, startDemo } from "./rig.js";
 
 test("docs/review.png", async (t) => {
   const page = await openPage(t, (await startDemo(t)).link, {
-    viewport: { width: 1240, height: 780 },
+    viewport: { width: 1240, height: 830 },
   });
   await page.locator("a.run-row", { hasText: "kettle" }).click();
   await page.locator(".question").waitFor();
