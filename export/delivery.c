@@ -114,7 +114,7 @@ static bool split(delivery *self, portion part)
         return true;
     }
     if (!part.spans) {
-        tw_trace trace = {0};
+        tw_trace trace = {.is_mixed = true};
         tw_bundle_decode(&trace, &self->arena, self->states[part.first].bundle);
         part = (portion){part.first, 1, trace.spans, trace.span_count};
     }

@@ -1,6 +1,7 @@
 #include "core/app/test_cases.h"
 
 #include "cfg/fill.h"
+#include "core/trace/redact/redact.h"
 
 /* Chosen so that neither the random floor nor a probabilistic policy with the default salt picks
  * it at any share up to 99%: a case then says the same whatever those shares are. */
@@ -154,6 +155,7 @@ static bool row_from_spans(tw_arena *arena, const tw_test_case *item,
     bool ok = encode_request(&request, arena, item, err);
     tw_otlp_body body = {.signal = TW_SIGNAL_SPANS, .bytes = tw_buf_finish(&request, arena)};
     tw_trace_set set = {0};
+    if (ok) body.bytes = tw_redact_otlp(options->redactor, arena, body.signal, body.bytes);
     if (!ok || !tw_trace_set_add(&set, arena, &body, err)) return false;
     if (!set.count) return tw_fail(err, TW_INVALID, "trace_id must not be all zeros");
     tw_run *run = TW_NEW(arena, tw_run, 1);
@@ -162,13 +164,14 @@ static bool row_from_spans(tw_arena *arena, const tw_test_case *item,
     return true;
 }
 
-static bool row_from_run(tw_arena *arena, const tw_test_case *item, tw_input_row *row,
-                         tw_error *err)
+static bool row_from_run(tw_arena *arena, const tw_test_case *item,
+                         const tw_reader_options *options, tw_input_row *row, tw_error *err)
 {
     tw_run *run = TW_NEW(arena, tw_run, 1);
     row->run = run;
     if (!tw_run_from_json(arena, tw_json_print(arena, item->run), run, err))
         return tw_wrap(err, "run");
+    tw_redact_run(options->redactor, arena, run);
     if (!run->trace_id.len) run->trace_id = tw_str_of(item->trace_id);
     return true;
 }
@@ -194,7 +197,7 @@ static bool build_row(tw_arena *arena, const tw_test_case *item, const tw_reader
         return tw_fail(err, TW_INVALID, "give exactly one of spans, run and file");
     if (item->span_count) return row_from_spans(arena, item, options, row, err);
     if (item->resource) return tw_fail(err, TW_INVALID, "resource applies only to spans");
-    if (item->run) return row_from_run(arena, item, row, err);
+    if (item->run) return row_from_run(arena, item, options, row, err);
     return row_from_file(arena, item->file, options, row, err);
 }
 

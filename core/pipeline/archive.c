@@ -83,15 +83,15 @@ static void publish(tw_pipeline *pipeline, tw_write *write, tw_str trace_id, tw_
     tw_buf_fini(bundle);
 }
 
-/* A bundle is read back as one trace, where a span id counts once. So no id repeats in one. */
+/* It holds no less than the resource and scope that it repeats, so those cannot multiply. */
 static size_t publish_message(packer *self, const offer *offers, size_t count)
 {
     tw_arena arena = {0};
     tw_trace spans = {0};
-    size_t bytes = 0;
-    while (spans.span_count < count && bytes < MESSAGE_BYTES) {
+    const tw_group *first = offers->span.group;
+    size_t bytes = 0, limit = TW_MAX(MESSAGE_BYTES, first->resource.len + first->scope.len);
+    while (spans.span_count < count && bytes < limit) {
         const tw_span *span = &offers[spans.span_count].span;
-        if (!tw_id_map_mark(&spans.seen, &arena, span->id)) break;
         *TW_PUSH(&arena, spans.spans, spans.span_count) = *span;
         bytes += span->bytes.len;
     }

@@ -15,3 +15,9 @@ const tw_regex *tw_regex_compile(tw_arena *arena, tw_str pattern, tw_error *err)
 /* The first match at or after byte `from`; `match` may be NULL. Bad UTF-8 in `text` matches
  * nothing. Gives up when a pattern backtracks out of proportion to the text. */
 tw_regex_result tw_regex_find(const tw_regex *regex, tw_str text, size_t from, tw_str *match);
+
+/* Told each match that is not empty. Returns whether to go on. */
+typedef bool tw_regex_match_fn(void *context, tw_str match);
+/* Every match in turn. False when it gave up, which it also does once the CPU time that it has used
+ * is out of proportion to the text. */
+bool tw_regex_each(const tw_regex *regex, tw_str text, tw_regex_match_fn *each, void *context);

@@ -12,7 +12,7 @@ void tw_trace_add_group(tw_trace *trace, tw_arena *arena, const tw_group *group)
     tw_str rest = group->items;
     if (group->signal == TW_SIGNAL_SPANS) {
         for (tw_span span; tw_span_next(group, &rest, &span);)
-            if (tw_id_map_mark(&trace->seen, arena, span.id))
+            if (trace->is_mixed || tw_id_map_mark(&trace->seen, arena, span.id))
                 *TW_PUSH(arena, trace->spans, trace->span_count) = span;
         return;
     }

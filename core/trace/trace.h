@@ -12,6 +12,7 @@ typedef struct {
     size_t log_count;
     tw_id_map seen; /* the key of every item offered so far */
     size_t log_groups;
+    bool is_mixed; /* its spans may be of many traces, so that equal ids are no repeats */
 } tw_trace;
 
 /* What tells one item from another: a span's id, a hash of a log record. */

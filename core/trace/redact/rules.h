@@ -55,6 +55,13 @@ const tw_redact_rule *tw_redactor_rule_for(const tw_redactor *redactor, tw_str n
 /* What takes the place of `value`. It needs no escaping in JSON. */
 tw_str tw_redact_stand_in(tw_redaction *redaction, const tw_redact_rule *rule, tw_str value);
 
+bool tw_redact_search(tw_redaction *redaction, tw_str name, tw_str source, tw_str *text);
+
 /* Applies the patterns and built-ins to `text`, and returns whether it changed. `name` is that of
  * the field that holds it, if that is one for credentials, and else empty. */
-bool tw_redact_text(tw_redaction *redaction, tw_str name, tw_str *text);
+static inline bool tw_redact_text(tw_redaction *redaction, tw_str name, tw_str *text)
+{
+    bool any_length = name.len || redaction->redactor->patterns.count;
+    return text->len >= (any_length ? 1 : TW_SECRET_MIN_BYTES)
+           && tw_redact_search(redaction, name, *text, text);
+}

@@ -18,6 +18,7 @@ typedef struct {
     search *owner;
     tw_str text;
     tw_hits hits;
+    const tw_redact_rule *pattern_rule; /* that is being searched for */
 } view;
 
 static bool add_hit(view *self, const tw_redact_rule *rule, tw_str match)
@@ -37,17 +38,10 @@ static bool add_secret(void *context, const tw_secret *secret)
     return add_hit(self, rule, secret->text);
 }
 
-static void add_matches(view *self, const tw_redact_rule *rule)
+static bool add_match(void *context, tw_str match)
 {
-    tw_str match;
-    for (size_t from = 0; from < self->text.len && !self->owner->gave_up;) {
-        tw_regex_result result = tw_regex_find(rule->pattern, self->text, from, &match);
-        self->owner->gave_up = result == TW_REGEX_GAVE_UP;
-        if (result != TW_REGEX_YES) return;
-        if (match.len) add_hit(self, rule, match);
-        from = (size_t)(match.ptr - self->text.ptr) + TW_MAX(match.len, 1);
-        while (from < self->text.len && (self->text.ptr[from] & 0xC0) == 0x80) from++;
-    }
+    view *self = context;
+    return add_hit(self, self->pattern_rule, match);
 }
 
 static void find_hits(view *self, unsigned level)
@@ -56,8 +50,11 @@ static void find_hits(view *self, unsigned level)
     const tw_redactor *redactor = owner->redactor;
     bool may_hide_more =
         redactor->kinds && tw_secret_each(self->text, redactor->kinds, add_secret, self);
-    for (size_t i = 0; i < redactor->patterns.count; i++)
-        add_matches(self, &redactor->patterns.items[i]);
+    for (size_t i = 0; i < redactor->patterns.count && !owner->gave_up; i++) {
+        self->pattern_rule = &redactor->patterns.items[i];
+        if (!tw_regex_each(self->pattern_rule->pattern, self->text, add_match, self))
+            owner->gave_up = true;
+    }
     if (redactor->patterns.count) may_hide_more = memchr(self->text.ptr, '\\', self->text.len);
     if (may_hide_more && !owner->gave_up && level < TW_HITS_MAX_LEVELS) {
         view inner = {owner, .text = tw_hits_decode(&owner->scratch, self->text)};
@@ -111,13 +108,11 @@ static tw_str replace_hits(tw_redaction *redaction, const view *self)
     return tw_buf_finish(&out, redaction->arena);
 }
 
-bool tw_redact_text(tw_redaction *redaction, tw_str name, tw_str *text)
+bool tw_redact_search(tw_redaction *redaction, tw_str name, tw_str source, tw_str *text)
 {
-    bool is_searched = name.len || redaction->redactor->patterns.count;
-    if (text->len < (is_searched ? 1 : TW_SECRET_MIN_BYTES)) return false;
     search owner = {.redactor = redaction->redactor};
-    view whole = {&owner, .text = *text};
-    tw_str named = name.len ? tw_secret_under(name, *text) : name;
+    view whole = {&owner, .text = source};
+    tw_str named = name.len ? tw_secret_under(name, source) : name;
     if (named.len) add_secret(&whole, &(tw_secret){TW_SECRET_CREDENTIAL, named});
     find_hits(&whole, 0);
     if (owner.gave_up)

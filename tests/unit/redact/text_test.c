@@ -138,6 +138,17 @@ Test(redact_text, a_search_that_gives_up_hides_everything)
     expect_text(redacted(redactor, repeated("a@b.co ", 200001, "")), "[redacted]");
 }
 
+Test(redact_text, a_pattern_that_is_quadratic_gives_up_only_on_hostile_text, .timeout = 300)
+{
+    const tw_redactor *redactor = redactor_of("[{pattern: '(from) .*?\\1\\d'}]");
+    expect_text(redacted(redactor, repeated("from to ", 1 << 15, "")), "[redacted]");
+    for (size_t count = 500; count < 530; count++) {
+        tw_str text = redacted(redactor, repeated("é", count, "from here from1."));
+        expect_text(tw_str_skip(text, 2 * count), "[redacted].");
+    }
+    cr_expect_eq(redacted(redactor, repeated("from here to\n", 1 << 17, "")).len, 13 << 17);
+}
+
 /* At this size, a search that is quadratic would never end. */
 Test(redact_text, hostile_text_still_gives_up_its_secret, .timeout = 300)
 {
