@@ -36,7 +36,7 @@ static bool is_empty(DIR *directory)
     return true;
 }
 
-/* The copy gets its name only once it is whole and synced. Returns an errno or LMDB's code. */
+/* The copy gets its name only once it is whole on disk. Returns an errno or LMDB's code. */
 static int copy_into(MDB_env *env, int directory, size_t *bytes)
 {
     int fd = openat(directory, DRAFT_FILE, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
@@ -73,12 +73,12 @@ static int copy_key(const char *dir, int directory)
 static bool copy_to(MDB_env *env, const char *dir, const char *to, size_t *bytes, tw_error *err)
 {
     DIR *directory = tw_disk_make_directory(to) ? opendir(to) : NULL;
-    int failure = !directory             ? errno
-                  : !is_empty(directory) ? ENOTEMPTY
-                                         : copy_into(env, dirfd(directory), bytes);
+    if (!directory)
+        return tw_fail(err, TW_UNAVAILABLE, "cannot make or open %s: %s", to, strerror(errno));
+    int failure = is_empty(directory) ? copy_into(env, dirfd(directory), bytes) : ENOTEMPTY;
     if (!failure) failure = copy_key(dir, dirfd(directory));
     if (!failure && fsync(dirfd(directory))) failure = errno;
-    if (directory) closedir(directory);
+    closedir(directory);
     return !failure
            || tw_fail(err, TW_UNAVAILABLE, "cannot back up to %s: %s", to, mdb_strerror(failure));
 }

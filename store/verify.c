@@ -193,7 +193,7 @@ static void check_table(verifier *self, tw_table table)
     if (self->txn.failure)
         report(self, "the table cannot be read past here: %s", mdb_strerror(self->txn.failure));
     else if (found != rows)
-        report(self, "the table should have %zu rows, and this is not so", rows);
+        report(self, "the table counts %zu rows, but %zu were found", rows, found);
     tw_arena_fini(&self->scratch);
 }
 

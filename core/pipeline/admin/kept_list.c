@@ -44,7 +44,7 @@ static bool contains(tw_str text, tw_str word)
     typedef char block __attribute__((vector_size(16)));
     if (text.len < word.len) return false;
     size_t places = text.len - word.len + 1;
-    char first = word.ptr[0] | ' ', last = word.ptr[word.len - 1] | ' ';
+    char first = (char)(word.ptr[0] | ' '), last = (char)(word.ptr[word.len - 1] | ' ');
     for (size_t at = 0; at < places; at += sizeof(block)) {
         size_t end = TW_MIN(at + sizeof(block), places);
         if (end - at == sizeof(block)) {

@@ -35,7 +35,7 @@ tw_streams tw_streams_list(tw_admin_task *task)
     qsort(all.items, all.count, sizeof *all.items, by_stream);
     tw_stream *stream = NULL;
     for (tw_lane_info *lane = all.items; lane < all.items + all.count; lane++) {
-        if (!stream || strcmp(stream->name, lane->stream) != 0) {
+        if (!stream || !tw_str_is(tw_str_of(stream->name), lane->stream)) {
             stream = TW_PUSH(task->arena, streams.items, streams.count);
             *stream = stream_of(lane, prefix);
         }
