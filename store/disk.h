@@ -6,8 +6,10 @@
 #pragma once
 
 #include <lmdb.h>
+#include <stdatomic.h>
 
 #include "core/base/buf.h"
+#include "core/base/clock.h"
 #include "core/base/error.h"
 
 enum { TW_FORMAT_VERSION = 1 };
@@ -43,25 +45,34 @@ typedef enum { TW_COUNTER_FORMAT, TW_COUNTER_SPAN_RECORD, TW_COUNTER_KEPT } tw_c
 typedef struct {
     MDB_env *env;
     MDB_dbi tables[TW_TABLE_COUNT];
-    int lock_fd;
+    const char *dir;
+    int lock_fd, data_fd;
+    size_t budget_bytes, page_bytes, reserved_bytes, last_commit, cramped_steps;
+    tw_mono cramped_until;
+    atomic_int readers, breakdown; /* the error that left `env` unusable */
 } tw_disk;
 
+/* A damaged file is replaced by one with its sound rows, and stays beside it under another name.
+ * `dir` must last until the disk is closed. */
 TW_MUST_USE bool tw_disk_open(tw_disk *disk, const char *dir, size_t budget_bytes, tw_error *err);
 void tw_disk_close(tw_disk *disk);
 /* With its parents, private and synced. False with errno set. */
 bool tw_disk_make_directory(const char *dir);
 /* The size that the file could reach on its file system. */
 size_t tw_disk_capacity(const tw_disk *disk);
+/* For the transactions that write. The first returns an errno or LMDB's code. */
+int tw_disk_commit(tw_disk *disk, MDB_txn *handle);
+void tw_disk_revive(tw_disk *disk);
 
 typedef struct {
-    const tw_disk *disk;
+    tw_disk *disk;
     MDB_txn *handle;
     MDB_cursor *cursors[TW_TABLE_COUNT];
     bool writes;
     int failure;
 } tw_txn;
 
-tw_txn tw_txn_begin(const tw_disk *disk, bool writes);
+tw_txn tw_txn_begin(tw_disk *disk, bool writes);
 /* Commits and syncs one that writes, unless it has failed. Fails with TW_UNAVAILABLE. */
 TW_MUST_USE bool tw_txn_end(tw_txn *txn, tw_error *err);
 size_t tw_txn_table_bytes(tw_txn *txn, tw_table table);
@@ -71,6 +82,8 @@ size_t tw_txn_table_rows(tw_txn *txn, tw_table table);
  * that can use its tables; end it and close the disk whatever the result. */
 TW_MUST_USE bool tw_disk_open_snapshot(tw_disk *disk, const char *dir, tw_txn *txn, tw_error *err);
 const char *tw_table_name(tw_table table);
+/* Whether it holds traces' contents, which are too many bytes to check at each start. */
+bool tw_table_is_bulk(tw_table table);
 
 typedef struct {
     uint64_t major, minor;
@@ -83,6 +96,8 @@ typedef struct {
     bool damaged;
 } tw_row;
 
+/* A row from its key and value as they are in the file. */
+tw_row tw_row_decode(tw_table table, tw_str key, tw_str value);
 bool tw_row_get(tw_txn *txn, tw_table table, tw_key key, tw_row *row);
 /* The first row at or after `from`. */
 bool tw_row_seek(tw_txn *txn, tw_table table, tw_key from, tw_row *row);
@@ -92,7 +107,7 @@ bool tw_row_previous(tw_txn *txn, tw_table table, tw_row *row);
 uint64_t tw_row_last(tw_txn *txn, tw_table table);
 /* The value is `head`, then `tail`; neither may point into the table. */
 void tw_row_put(tw_txn *txn, tw_table table, tw_key key, tw_str head, tw_str tail);
-/* Room for a row of span data, to fill before the next change. NULL after a failure. */
+/* Room for a row as it is in the file, to fill before the next change. NULL after a failure. */
 char *tw_row_reserve(tw_txn *txn, tw_table table, tw_key key, size_t len);
 void tw_row_delete(tw_txn *txn, tw_table table, tw_key key);
 /* Deletes every row under `major`, and returns the bytes they held. */
@@ -107,5 +122,6 @@ bool tw_bytes_take(tw_str *bytes, void *object, size_t size);
 uint64_t tw_counter_get(tw_txn *txn, tw_counter counter);
 void tw_counter_put(tw_txn *txn, tw_counter counter, uint64_t value);
 
-/* Logs and counts a row that failed its checksum. */
+void tw_row_describe_damage(tw_table table, tw_key key, tw_error *err);
+/* Logs and counts a row that failed its checksum, unless it has lately. */
 void tw_disk_report_damage(tw_table table, tw_key key);
