@@ -11,4 +11,12 @@ endfunction()
 tailwise_test_program(unit_tests unit/*.c support/*.c)
 tailwise_test_program(e2e_tests e2e/*.c support/*.c)
 add_dependencies(e2e_tests tailwise)
+
+tailwise_test_program(fault_tests faults/*_test.c faults/harness.c e2e/rig*.c e2e/scenario.c
+                      e2e/ledger.c support/*.c)
+add_library(faults MODULE faults/shim/faults.c)
+target_include_directories(faults PRIVATE ${PROJECT_SOURCE_DIR})
+set_target_properties(faults PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+add_dependencies(fault_tests tailwise faults)
+
 add_subdirectory(bench)

@@ -1,84 +1,21 @@
 /* What was acknowledged survives kills, shutdowns and a full store. */
 #include <signal.h>
 
-#include "tests/e2e/scenario.h"
-
-enum { ROUNDS = 50, IN_FLIGHT = 8, MOST_ACKS_PER_ROUND = 100 };
-
-typedef struct {
-    tw_rig *rig;
-    tw_http *http;
-    uint64_t sent;
-    size_t in_flight;
-    tw_trace_id *acknowledged;
-    size_t acknowledged_count;
-} ledger;
-
-typedef struct {
-    ledger *owner;
-    tw_trace_id id;
-} entry;
-
-static void record_answer(void *context, const tw_http_reply *reply)
-{
-    entry *sent = context;
-    ledger *self = sent->owner;
-    self->in_flight--;
-    cr_assert(reply->status == 0 || reply->status / 100 == 2, "status %ld", reply->status);
-    if (reply->status)
-        *TW_PUSH(&self->rig->arena, self->acknowledged, self->acknowledged_count) = sent->id;
-}
-
-static void start_request(ledger *self)
-{
-    tw_rig *rig = self->rig;
-    entry *sent = TW_NEW(&rig->arena, entry, 1);
-    tw_http_request request = {.timeout_ms = TW_MOCK_DEADLINE_SECONDS * 1000,
-                               .max_reply_bytes = TW_KIB};
-    bool as_spans = ++self->sent % 2;
-    if (as_spans) {
-        tw_buf spans = {0};
-        tw_test_run_add(&spans, self->sent, TW_RUN_CALLS, TW_BAD_ANSWER);
-        request.body = tw_buf_finish(&spans, &rig->arena);
-        *sent = (entry){self, tw_test_trace_id(self->sent)};
-    } else {
-        tw_json_run run = tw_json_run_make(rig, self->sent, TW_BAD_ANSWER);
-        request.body = run.json;
-        *sent = (entry){self, run.rebuilt};
-    }
-    request.content_type = as_spans ? "application/x-protobuf" : "application/json";
-    request.url = tw_str_format(&rig->arena, "http://%s/v1/traces",
-                                as_spans ? rig->otlp_http_addr : rig->api_addr)
-                      .ptr;
-    self->in_flight++;
-    tw_http_start(self->http, &request, record_answer, sent);
-}
-
-/* The kill comes with requests in flight, and with traces at every stage. */
-static void load_then_kill(ledger *self, size_t acknowledgements)
-{
-    size_t goal = self->acknowledged_count + acknowledgements;
-    uint64_t most_sent = self->sent + acknowledgements + 2 * IN_FLIGHT;
-    self->http = tw_http_open();
-    while (self->acknowledged_count < goal) {
-        while (self->in_flight < IN_FLIGHT) start_request(self);
-        if (self->sent > most_sent) cr_assert_fail("the engine does not answer");
-        tw_http_wait(self->http, TW_NEVER);
-    }
-    tw_rig_kill(self->rig);
-    while (self->in_flight) tw_http_wait(self->http, TW_NEVER);
-    tw_http_close(self->http);
-}
+#include "tests/e2e/ledger.h"
 
 Test(durability, fifty_kills_under_load_lose_no_acknowledged_trace)
 {
-    ledger self = {.rig = tw_rig_start("otlp: {idle_timeout: 20ms}", TW_RIG_SCRIPTED_JUDGE)};
-    for (uint64_t round = 0; round < ROUNDS; round++) {
-        load_then_kill(&self, 1 + tw_str_hash(TW_STR("kills"), round) % MOST_ACKS_PER_ROUND);
-        tw_rig_launch(self.rig);
+    enum { ROUNDS = 50, MOST_ANSWERS_PER_ROUND = 100 };
+    tw_test_ledger ledger = {.rig =
+                                 tw_rig_start("otlp: {idle_timeout: 20ms}", TW_RIG_SCRIPTED_JUDGE)};
+    for (size_t round = 0; round < ROUNDS; round++) {
+        tw_test_ledger_load(&ledger, 1 + tw_test_ledger_draw(&ledger, MOST_ANSWERS_PER_ROUND),
+                            tw_rig_kill);
+        tw_rig_launch(ledger.rig);
     }
-    tw_await_runs(self.rig->back_end, self.acknowledged, self.acknowledged_count);
-    tw_rig_stop(self.rig);
+    cr_assert(ledger.acknowledged >= ROUNDS && ledger.refused == 0);
+    tw_test_ledger_settle(&ledger);
+    tw_rig_stop(ledger.rig);
 }
 
 Test(durability, a_trace_with_the_judge_at_each_kill_is_never_given_up)

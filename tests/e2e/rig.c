@@ -96,6 +96,9 @@ static pid_t spawn(tw_rig *rig, const char *const *arguments, const char *out, c
     if (pid) return pid;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     signal(SIGPIPE, SIG_DFL);
+    for (int resource = 0; resource < RLIM_NLIMITS; resource++)
+        if (rig->limits[resource])
+            setrlimit(resource, &(struct rlimit){rig->limits[resource], rig->limits[resource]});
     if (chdir(rig->dir) == 0 && redirect(STDIN_FILENO, "/dev/null", O_RDONLY)
         && redirect(STDOUT_FILENO, out, O_WRONLY | O_APPEND)
         && redirect(STDERR_FILENO, err, O_WRONLY | O_APPEND)) {
@@ -133,11 +136,17 @@ static void reap_engine(tw_rig *rig, int expected)
         fail_with_log(rig, "the engine ended with", tw_str_format(&rig->arena, "%d", status).ptr);
 }
 
-void tw_rig_launch(tw_rig *rig)
+#define STARTED TW_NAMES("msg", "tailwise starting")
+
+static bool has_started_or_ended(tw_rig *rig, void *launches)
+{
+    return has_ended(rig->pid) || tw_rig_count_lines(rig, STARTED) > *(size_t *)launches;
+}
+
+bool tw_rig_try_launch(tw_rig *rig)
 {
     TW_ASSERT(!rig->pid);
-    const char *const *started = TW_NAMES("msg", "tailwise starting");
-    size_t launches = tw_rig_count_lines(rig, started);
+    size_t launches = tw_rig_count_lines(rig, STARTED);
     /* A kill may have cut the last line short. */
     FILE *log = fopen(path_of(rig, "engine.log"), "ae");
     TW_ASSERT(log && fputc('\n', log) != EOF && fclose(log) == 0);
@@ -145,11 +154,22 @@ void tw_rig_launch(tw_rig *rig)
     tw_rig_configure(rig, rig->yaml.ptr);
     rig->pid = spawn(rig, TW_NAMES("-config", rig->config_path, "-log-level", "debug"),
                      "engine.log", "engine.log");
-    const cJSON *line = tw_rig_await_lines(rig, started, launches + 1);
+    tw_rig_await(rig, "the engine to start", has_started_or_ended, &launches);
+    if (has_ended(rig->pid)) {
+        reap_engine(rig, -SIGKILL);
+        return false;
+    }
+    const cJSON *line = tw_rig_await_lines(rig, STARTED, launches + 1);
     rig->api_addr = tw_json_text(&rig->arena, tw_json_get(line, "addr")).ptr;
     rig->otlp_http_addr = tw_json_text(&rig->arena, tw_json_get(line, "otlp_http_addr")).ptr;
     rig->otlp_grpc_addr = tw_json_text(&rig->arena, tw_json_get(line, "otlp_grpc_addr")).ptr;
     tw_rig_configure(rig, rig->yaml.ptr);
+    return true;
+}
+
+void tw_rig_launch(tw_rig *rig)
+{
+    if (!tw_rig_try_launch(rig)) fail_with_log(rig, "the engine was killed before", "it started");
 }
 
 tw_rig *tw_rig_start(const char *yaml, tw_rig_judge judge)

@@ -12,6 +12,7 @@
 #pragma once
 
 #include <criterion/criterion.h>
+#include <sys/resource.h>
 #include <sys/types.h>
 
 #include "core/base/http_client.h"
@@ -29,7 +30,8 @@ typedef struct {
     const char *dir;         /* the working and home directory of every process */
     const char *config_path; /* once the engine runs, with the addresses as bound */
     tw_back_end *back_end;
-    tw_mock *judge; /* NULL with the local judge */
+    tw_mock *judge;              /* NULL with the local judge */
+    rlim_t limits[RLIM_NLIMITS]; /* for the processes started afterwards; 0 leaves one as it is */
 
     /* Of the running engine; the ports change at each launch. */
     pid_t pid;
@@ -52,6 +54,8 @@ typedef struct {
 tw_rig *tw_rig_open(const char *yaml, tw_rig_judge judge);
 /* Starts the engine, or starts it again, and waits until it listens. It logs at debug level. */
 void tw_rig_launch(tw_rig *rig);
+/* The same, but false if something kills it first. */
+bool tw_rig_try_launch(tw_rig *rig);
 /* tw_rig_open, then tw_rig_launch. */
 tw_rig *tw_rig_start(const char *yaml, tw_rig_judge judge);
 /* kill -9. */
