@@ -263,6 +263,11 @@ Test(telemetry, the_sender_gets_the_metrics_endpoints_outcome)
         cr_assert(i || tw_str_find(reply.body, TW_STR("its reason")));
         call_metrics(client, METRICS, cases[i][2]);
     }
+    const char *requests = "http_server_request_duration_seconds_count";
+    cr_assert_eq(tw_rig_metric(rig, requests, "error_type"), 4);
+    cr_assert_eq(tw_rig_metric(rig, requests, "error_type=\"503\""), 4);
+    cr_assert_eq(tw_rig_metric(rig, "rpc_server_call_duration_seconds_count", "error_type=\"14\""),
+                 4);
 
     tw_str partial = TW_STR("\x0a\x07\x08\x02\x12\x03old");
     tw_mock_script(peer, give, &(tw_mock_reply){200, partial, .content_type = PROTOBUF});
