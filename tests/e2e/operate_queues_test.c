@@ -132,6 +132,7 @@ Test(operate_queues, a_purged_export_is_not_called_delivered)
     tw_back_end_answer(rig->back_end, 400);
     tw_json_run run = tw_json_run_queue(rig, 1, TW_BAD_ANSWER);
     tw_await_at(rig, DLQ("ls"), "total", "1");
+    tw_expect_at(rig, tw_operate_json(rig, TW_NAMES("status")), "exporters.0.state", "failing");
     tw_operate_refused(rig, "add -yes", DLQ("purge"));
     tw_operate_refused(rig, "must be some text", DLQ("purge", "-yes", "-trace", ""));
     tw_operate_refused(rig, "not a dead-letter stream", DLQ("purge", "-yes", "exports_test"));

@@ -56,17 +56,21 @@ static void add_store(tw_admin_task *task)
                      tw_store_check(task->store, &problem) ? NULL : problem.message);
 }
 
+/* The local judge has no peer, and decides most traces without its queue. */
+static const char *state_of(const tw_consumer_health *health, bool has_peer)
+{
+    if (!has_peer) return "ok";
+    if (health->succeeded_at.unix_ms) return health->failing ? "failing" : "ok";
+    return health->error.kind ? "failing" : "idle";
+}
+
 /* `consumer` is NULL when nothing works on the lane. */
 static void add_state(tw_admin_task *task, cJSON *object, tw_streams streams,
-                      const tw_lane_info *lane, tw_consumer *consumer)
+                      const tw_lane_info *lane, tw_consumer *consumer, bool has_peer)
 {
     tw_consumer_health health = consumer ? tw_consumer_check(consumer) : (tw_consumer_health){0};
     const tw_lane_info *letters = tw_lane_of_letters(streams, lane);
-    tw_task_add_text(task, object, "state",
-                     !consumer                     ? "stopped"
-                     : health.failing              ? "failing"
-                     : health.succeeded_at.unix_ms ? "ok"
-                                                   : "idle");
+    tw_task_add_text(task, object, "state", consumer ? state_of(&health, has_peer) : "stopped");
     tw_task_add_count(task, object, "queued", tw_queue_depth(lane->queue));
     tw_task_add_count(task, object, "awaiting_replay",
                       letters ? tw_queue_depth(letters->queue) : 0);
@@ -89,7 +93,8 @@ static void add_judge(tw_admin_task *task, cJSON *list, tw_streams streams,
     tw_task_add_text(task, object, "kind", judge ? judge->kind : NULL);
     tw_task_add_text(task, object, "model", judge ? judge->model : NULL);
     add_state(task, object, streams, lane,
-              judge && task->admin->is_running ? pipeline->judges[index] : NULL);
+              judge && task->admin->is_running ? pipeline->judges[index] : NULL,
+              judge && tw_scorer_judge_is_remote(pipeline->scorer, index));
 }
 
 static void add_exporter(tw_admin_task *task, cJSON *list, tw_streams streams,
@@ -111,7 +116,7 @@ static void add_exporter(tw_admin_task *task, cJSON *list, tw_streams streams,
                                          : tw_url_for_log(task->arena, exporter->endpoint).ptr);
     tw_json_add_bool(task->arena, object, "built_in", exporter && exporter->built_in);
     add_state(task, object, streams, lane,
-              exporter && task->admin->is_running ? pipeline->exporters[index] : NULL);
+              exporter && task->admin->is_running ? pipeline->exporters[index] : NULL, true);
 }
 
 static void add_queues(tw_admin_task *task)
