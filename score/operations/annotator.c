@@ -144,7 +144,8 @@ static void annotate_span(pass *self, const tw_descriptor_context *context, cons
         memcpy(annotation + annotator->score_offsets[i], &found->scores.of[i], sizeof(double));
 }
 
-/* Hopping from field to field would wait for each cache line in turn. */
+/* Hopping from field to field would wait for each cache line in turn, so the next span is fetched
+ * while this one is looked up. */
 static void prefetch_span(tw_str spans)
 {
     tw_str span = {0};
@@ -154,15 +155,16 @@ static void prefetch_span(tw_str spans)
 }
 
 static void annotate_stretch(pass *self, const tw_descriptor_context *context,
-                             tw_otlp_stretch *stretch)
+                             tw_otlp_stretch *stretch, tw_str following)
 {
     size_t start = self->out.len;
     tw_group group = {TW_SIGNAL_SPANS, stretch->scope->resource, stretch->scope->scope,
                       stretch->items};
     tw_str rest = group.items;
-    prefetch_span(rest);
-    for (tw_span span; tw_span_next(&group, &rest, &span); prefetch_span(rest))
+    for (tw_span span; tw_span_next(&group, &rest, &span);) {
+        prefetch_span(rest.len ? rest : following);
         annotate_span(self, context, &span);
+    }
     stretch->items = tw_str_skip(tw_buf_str(&self->out), start);
 }
 
@@ -216,9 +218,12 @@ bool tw_annotator_apply(tw_annotator *annotator, tw_arena *arena, tw_otlp_reques
 
     tw_arena scratch = {0};
     const tw_descriptor_context *contexts = read_contexts(&scratch, annotator->options, request);
-    for (size_t i = 0; i < request->fragment_count; i++)
+    for (size_t i = 0; i < request->fragment_count; i++) {
+        const tw_otlp_stretch *after = request->fragments[(i + 1) % request->fragment_count].first;
         for (tw_otlp_stretch *one = request->fragments[i].first; one; one = one->next)
-            annotate_stretch(&self, &contexts[one->scope->index], one);
+            annotate_stretch(&self, &contexts[one->scope->index], one,
+                             (one->next ? one->next : after)->items);
+    }
     TW_ASSERT(self.out.len <= most_bytes);
     request->accepted_bytes = self.out.len;
     count(&self, request->accepted);

@@ -13,28 +13,13 @@ const struct tw_operation_score tw_operation_scores[] = {
     {"keep", TW_OPERATION_PREFIX "operation.keep_probability"},
 };
 
-static void add_questions(tw_arena *arena, cJSON *by_id)
-{
-    const cJSON *file = tw_json_parse(arena, operation_questions(), NULL);
-    tw_str guidance = tw_json_text(arena, tw_json_get(file, "guidance"));
-    for (size_t i = 0; i < TW_OPERATION_SCORES; i++) {
-        const char *id = tw_operation_scores[i].question;
-        const cJSON *entry = tw_json_get(file, id);
-        tw_str wording = tw_json_text(arena, tw_json_get(entry, "question"));
-        tw_question question = tw_question_noul(
-            arena, id, tw_str_format(arena, "%.*s %.*s", TW_FMT(guidance), TW_FMT(wording)));
-        tw_json_add_node(arena, tw_json_add_node(arena, by_id, id, question.json), "criteria",
-                         tw_json_get(entry, "criteria"));
-    }
-}
-
 tw_http_request tw_assessment_request(tw_arena *arena, const tw_operations_options *options,
                                       tw_str state)
 {
     cJSON *body = tw_json_add_object(arena, NULL, NULL);
     tw_json_add_text(arena, body, "model", tw_str_of(options->model));
     tw_json_add_raw(arena, body, "state", state);
-    add_questions(arena, tw_json_add_object(arena, body, "questions"));
+    tw_json_add_raw(arena, body, "questions", tw_json_compact(arena, operation_questions()));
     return (tw_http_request){.url = options->url,
                              .headers = options->headers,
                              .content_type = "application/json",
