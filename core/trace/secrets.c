@@ -9,9 +9,9 @@ static tw_anchors anchors;
 __attribute__((constructor)) static void build_anchors(void)
 {
     static const char *const shapes[][TW_ANCHOR_BYTES] = {
-        [TW_ANCHOR_CARD] = {"23456", TW_DIGITS, TW_DIGITS, TW_DIGITS, TW_DIGITS GAP_STARTS},
+        [TW_ANCHOR_CARD] = {"23456", TW_DIGITS, TW_DIGITS, TW_DIGITS, (TW_DIGITS GAP_STARTS)},
         [TW_ANCHOR_IBAN] = {TW_LETTERS, TW_LETTERS, TW_DIGITS, TW_DIGITS,
-                            TW_LETTERS TW_DIGITS GAP_STARTS},
+                            (TW_LETTERS TW_DIGITS GAP_STARTS)},
         [TW_ANCHOR_AT_SIGN] = {"@"},
         [TW_ANCHOR_URL_AT_SIGN] = {"%", "4", "0"},
         [TW_ANCHOR_ESCAPE] = {"\\", "u/"},

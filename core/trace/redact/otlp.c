@@ -325,8 +325,8 @@ static void walk_message(walk *self, const tw_schema *schema, tw_str rest, const
             || (known->kind == TW_SCHEMA_ID && (field.bytes.len == 8 || field.bytes.len == 16))
             || (known->kind != TW_SCHEMA_UNKNOWN && field.type != known->wire_type))
             continue;
-        if (known->message && known->message->descriptor == &otlp__key_value__descriptor
-            && !at->path_len) {
+        if (known->kind == TW_SCHEMA_MESSAGE
+            && known->message->descriptor == &otlp__key_value__descriptor && !at->path_len) {
             tw_str after =
                 walk_plain_attributes(self, (tw_str){field.whole.ptr, field.whole.len + rest.len},
                                       (char)(field.number << 3 | TW_WIRE_BYTES));
