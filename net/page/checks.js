@@ -39,9 +39,15 @@ export function checksSection({ checks, decision }) {
     ),
   );
   const total = rules.length + checks.length;
-  return total
-    ? { title: "Checks", count: total, body: el("div", "box", rules, checks.map(checkRow)) }
-    : null;
+  if (!total) return null;
+  const remark =
+    checks.some((check) => check.threshold === null) &&
+    el("p", "muted", "A check without a threshold raises no flag.");
+  return {
+    title: "Checks",
+    count: total,
+    body: [remark, el("div", "box", rules, checks.map(checkRow))],
+  };
 }
 
 /** @param {Kept} kept @returns {Section} */
