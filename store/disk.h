@@ -52,9 +52,10 @@ typedef struct {
     atomic_int readers, breakdown; /* the error that left `env` unusable */
 } tw_disk;
 
-/* A damaged file is replaced by one with its sound rows, and stays beside it under another name.
- * `dir` must last until the disk is closed. */
-TW_MUST_USE bool tw_disk_open(tw_disk *disk, const char *dir, size_t budget_bytes, tw_error *err);
+/* With `salvages`, a damaged file is replaced by one with its sound rows, and stays beside it under
+ * another name. `dir` must last until the disk is closed. */
+TW_MUST_USE bool tw_disk_open(tw_disk *disk, const char *dir, size_t budget_bytes, bool salvages,
+                              tw_error *err);
 void tw_disk_close(tw_disk *disk);
 /* With its parents, private and synced. False with errno set. */
 bool tw_disk_make_directory(const char *dir);

@@ -152,11 +152,19 @@ static bool replace_damaged(tw_disk *disk, const tw_survey *survey, tw_error *er
     return true;
 }
 
-static bool check_data(tw_disk *disk, tw_error *err)
+static bool is_safe(const tw_survey *survey, tw_error *err)
+{
+    return !survey->is_unsafe
+           || tw_fail(err, TW_CORRUPT,
+                      "the store is damaged: %s; an engine that starts on it saves its sound rows",
+                      survey->damage.message);
+}
+
+static bool check_data(tw_disk *disk, bool salvages, tw_error *err)
 {
     tw_survey survey = tw_survey_file(disk->data_fd, false);
-    bool ok = is_our_format(&survey, err);
-    if (ok && survey.damage.kind && !replace_damaged(disk, &survey, err)) {
+    bool ok = is_our_format(&survey, err) && (salvages || is_safe(&survey, err));
+    if (ok && salvages && survey.damage.kind && !replace_damaged(disk, &survey, err)) {
         /* A bad row does no harm where it is, so want of room for a copy need not stop the engine.
          */
         ok = !survey.is_unsafe && survey.format;
@@ -181,13 +189,14 @@ static void reserve_space(tw_disk *disk)
         disk->reserved_bytes = end;
 }
 
-bool tw_disk_open(tw_disk *disk, const char *dir, size_t budget_bytes, tw_error *err)
+bool tw_disk_open(tw_disk *disk, const char *dir, size_t budget_bytes, bool salvages, tw_error *err)
 {
     *disk = closed_disk(dir, budget_bytes);
     if (!lock_directory(disk, err)) return false;
     bool is_new = faccessat(disk->lock_fd, DATA_FILE, F_OK, 0) != 0 && errno == ENOENT;
     bool ok = (!is_new || (write_draft(disk, NULL, NULL, err) && adopt_draft(disk, err)))
-              && open_data(disk, err) && check_data(disk, err) && open_tables(disk, false, err);
+              && open_data(disk, err) && check_data(disk, salvages, err)
+              && open_tables(disk, false, err);
     unlinkat(disk->lock_fd, DRAFT_FILE, 0);
     if (!ok) return false;
     disk->page_bytes = tw_pages_of(disk->data_fd).page_bytes;
@@ -204,12 +213,7 @@ bool tw_disk_open_snapshot(tw_disk *disk, const char *dir, tw_txn *txn, tw_error
     if (!succeeded(txn->failure, err) || !succeeded(mdb_env_get_fd(disk->env, &fd), err))
         return false;
     tw_survey survey = tw_survey_file(fd, true);
-    bool ok = is_our_format(&survey, err)
-              && (!survey.is_unsafe
-                  || tw_fail(err, TW_CORRUPT,
-                             "the store is damaged: %s; an engine that starts on it saves its "
-                             "sound rows",
-                             survey.damage.message));
+    bool ok = is_our_format(&survey, err) && is_safe(&survey, err);
     tw_survey_fini(&survey);
     if (ok) find_tables(txn, 0);
     return ok && succeeded(txn->failure, err);

@@ -11,7 +11,7 @@ typedef struct {
     int64_t max_bytes;
     int compression; /* a tw_compression */
     int64_t kept_max_age_ms;
-    bool preserves; /* for a command: nothing expires or is shed */
+    bool preserves; /* for a command: nothing expires, is shed or is salvaged */
 } tw_store_options;
 
 /* The `otlp` settings that say when a trace is looked at, and how long it is remembered. */

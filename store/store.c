@@ -52,7 +52,8 @@ tw_store *tw_store_open(const tw_store_options *options, const tw_trace_timing *
     store->clock = clock;
     pthread_mutex_init(&store->queues_lock, NULL);
     tw_index_init(&store->index, timing);
-    if (tw_disk_open(&store->disk, options->dir, (size_t)options->max_bytes, err)
+    if (tw_disk_open(&store->disk, options->dir, (size_t)options->max_bytes, !options->preserves,
+                     err)
         && recover(store, err)) {
         tw_writer_start(store);
         return store;

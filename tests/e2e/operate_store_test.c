@@ -114,12 +114,14 @@ Test(operate_store, verify_names_what_is_damaged)
     tw_rig_stop(rig);
 }
 
-Test(operate_store, verify_fails_on_a_file_that_is_cut_short)
+Test(operate_store, a_file_that_is_cut_short_is_refused_and_left_alone)
 {
     tw_rig *rig = tw_rig_start(NULL, TW_RIG_SCRIPTED_JUDGE);
     tw_str file = make_compact_store(rig);
     tw_rig_write(rig, "copy/data.mdb", tw_str_head(file, file.len / 2));
     tw_operate_refused(rig, "the store is damaged", TW_NAMES("verify", "-store", "copy"));
+    tw_operate_refused(rig, "the store is damaged", TW_NAMES("status", "-store", "copy"));
+    cr_assert(tw_str_eq(read_file(rig, "copy/data.mdb"), tw_str_head(file, file.len / 2)));
     tw_rig_stop(rig);
 }
 
