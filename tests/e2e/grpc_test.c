@@ -161,7 +161,8 @@ Test(grpc, a_client_may_leave_while_its_request_is_being_stored, .init = start)
         client = tw_grpc_connect(rig->otlp_grpc_addr);
     }
     tw_back_end_await(rig->back_end, tw_test_trace_id(1), TW_RUN_SPANS);
-    tw_rig_await_metric(rig, "rpc_server_call_duration_seconds_count", "cancelled", 1);
+    tw_rig_await_metric(rig, "rpc_server_call_duration_seconds_count", "rpc_grpc_status_code=\"1\"",
+                        1);
     cr_expect_eq(tw_grpc_await(client, begin_run(100, TW_ENCODING_NONE)), TW_GRPC_OK);
     stop();
 }

@@ -29,7 +29,7 @@ Test(store, a_newer_format_is_refused_untouched)
 {
     tw_disk disk;
     tw_error err;
-    cr_assert(tw_disk_open(&disk, the.options.dir, TW_MIB, &err));
+    cr_assert(tw_disk_open(&disk, the.options.dir, TW_MIB, false, &err));
     tw_txn txn = tw_txn_begin(&disk, true);
     tw_counter_put(&txn, TW_COUNTER_FORMAT, TW_FORMAT_VERSION + 1);
     cr_assert(tw_txn_end(&txn, &err));
