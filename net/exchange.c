@@ -161,6 +161,5 @@ void tw_exchange_fini(tw_exchange *exchange)
 {
     tw_inbound_fini(&exchange->request);
     free(exchange->query.items);
-    tw_buf_fini(&exchange->expanded);
     tw_buf_fini(&exchange->reply);
 }

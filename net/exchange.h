@@ -9,7 +9,6 @@ typedef struct {
     const char *path; /* as asked, percent-decoded */
     tw_pairs query;   /* `items` is on the heap */
     tw_route route;   /* zeroed for an unknown path */
-    tw_buf expanded;  /* a body that came compressed */
 
     unsigned status; /* 0 takes it from the request's error */
     const char *content_type;

@@ -29,6 +29,8 @@ void tw_inbound_fini(tw_inbound *request)
 {
     stop_receiving(request);
     tw_body_release(&request->net->bodies, &request->body);
+    request->net->expanded_bytes -= request->expanded.len;
+    tw_buf_fini(&request->expanded);
 }
 
 static void refuse_as_too_large(tw_inbound *request)
@@ -96,7 +98,8 @@ void tw_inbound_dispatch(tw_inbound *request, tw_task_fn *handle)
 void tw_inbound_ingest_otlp(void *request)
 {
     tw_inbound *self = request;
-    tw_pipeline_ingest_otlp(self->net->pipeline, &self->content, tw_inbound_complete, self);
+    if (tw_inbound_expand(self, TW_OTLP_MAX_BODY_BYTES))
+        tw_pipeline_ingest_otlp(self->net->pipeline, &self->content, tw_inbound_complete, self);
 }
 
 static void hand_back(void *request)

@@ -17,6 +17,7 @@ typedef struct {
     tw_net_options options; /* with the addresses as bound */
     tw_loop *loop;
     tw_bodies bodies;
+    _Atomic size_t expanded_bytes;
     tw_clients clients;
     struct tw_inbound *receiving; /* those with part of a body, the longest stalled first */
     bool quiescing;
@@ -30,6 +31,7 @@ typedef struct tw_inbound {
 
     size_t most_bytes; /* the limit, or the length that was declared */
     tw_body body;
+    tw_buf expanded;
     tw_otlp_body content; /* `bytes` is set by the dispatch */
     bool is_metrics;      /* an export that is passed on, not stored */
     tw_mono progressed;
@@ -52,6 +54,8 @@ void tw_inbound_append(tw_inbound *request, tw_str bytes);
 void tw_inbound_dispatch(tw_inbound *request, tw_task_fn *handle);
 /* The same for a handler that may block. */
 void tw_inbound_dispatch_slow(tw_inbound *request, tw_task_fn *handle);
+/* For a handler: decompresses `content`, if need be. On failure it completes the request. */
+TW_MUST_USE bool tw_inbound_expand(tw_inbound *request, size_t max_bytes);
 /* A handler: stores the OTLP export in the body. */
 void tw_inbound_ingest_otlp(void *request);
 /* A tw_outcome_fn. After it the request belongs to the loop again. */

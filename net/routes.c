@@ -46,15 +46,7 @@ static void on_checked(void *exchange, const tw_outcome *outcome)
 /* On failure it completes the request. */
 static bool expand_body(tw_exchange *self)
 {
-    tw_otlp_body *content = &self->request.content;
-    tw_outcome refusal = {0};
-    if (content->encoding == TW_ENCODING_NONE) return true;
-    bool ok = tw_decompress(&self->expanded, content->encoding, content->bytes,
-                            tw_route_most_bytes(&self->route), &refusal.error)
-              || tw_wrap(&refusal.error, "request body");
-    content->bytes = tw_buf_str(&self->expanded);
-    if (!ok) tw_inbound_complete(self, &refusal);
-    return ok;
+    return tw_inbound_expand(&self->request, tw_route_most_bytes(&self->route));
 }
 
 static void queue_run(void *exchange)
@@ -74,7 +66,8 @@ static void score_run(void *exchange)
 static void score_spans(void *exchange)
 {
     const tw_inbound *request = exchange;
-    tw_pipeline_score_otlp(request->net->pipeline, &request->content, on_scored, exchange);
+    if (expand_body(exchange))
+        tw_pipeline_score_otlp(request->net->pipeline, &request->content, on_scored, exchange);
 }
 
 static void check_health(void *exchange)

@@ -116,6 +116,14 @@ size_t tw_budget_make_room(tw_store *store, size_t incoming_bytes)
     return limit - TW_MIN(store->used_bytes, limit);
 }
 
+bool tw_budget_is_overrun(const tw_store *store, tw_txn *txn)
+{
+    size_t budget = (size_t)store->options.max_bytes;
+    return store->used_bytes > budget
+           && tw_txn_table_bytes(txn, TW_TABLE_KEPT) + tw_txn_table_bytes(txn, TW_TABLE_PAYLOADS)
+                  > budget / 100 * (100 - INPUT_PERCENT);
+}
+
 void tw_budget_account(tw_store *store, size_t used_bytes, size_t payload_bytes, double seconds)
 {
     size_t grown = used_bytes - TW_MIN(store->used_bytes, used_bytes);

@@ -4,7 +4,7 @@
 #include "store/internal.h"
 #include "store/span_record.h"
 
-enum { MAX_CLAIMS = 2048, MAX_SLACK_MS = 100 };
+enum { MAX_CLAIMS = 2048, MAX_SLACK_MS = 100, OVERSLEPT_MS = 1000 };
 #define MAX_CLAIMED_BYTES (16 * TW_MIB)
 
 typedef struct tw_snapshot {
@@ -68,6 +68,17 @@ static void claim_due(tw_trace_index *index, tw_claims *claims, int64_t now_ms)
     }
 }
 
+/* The clock runs on while the process is stopped or its container is paused. That is not silence:
+ * the roots that were due may be waiting in the sockets. */
+static void note_pause(tw_store *store)
+{
+    tw_trace_index *index = &store->index;
+    int64_t now_ms = tw_running_ms(store);
+    if (!index->watched_ms || now_ms - index->watched_ms < OVERSLEPT_MS) return;
+    index->refused_at_ms = now_ms;
+    index->grace_ms = now_ms + index->timing.idle_timeout_ms;
+}
+
 /* One assembler sleeps towards the next deadline, and the others until they are called. It sleeps a
  * little past it, so that traces that come due together share a commit. */
 static bool await_due(tw_store *store, bool wait)
@@ -75,6 +86,7 @@ static bool await_due(tw_store *store, bool wait)
     tw_trace_index *index = &store->index;
     int64_t slack_ms = wait ? TW_MIN(index->timing.idle_timeout_ms / 16, MAX_SLACK_MS) : 0;
     while (!index->interrupted) {
+        note_pause(store);
         int64_t next_ms = tw_timers_next_ms(&index->timers);
         int64_t wait_ms = tw_wait_until(next_ms, tw_running_ms(store) - slack_ms);
         if (wait_ms == 0 && !index->moving) return true;
@@ -87,6 +99,7 @@ static bool await_due(tw_store *store, bool wait)
         } else {
             index->watched_ms = next_ms;
             tw_thread_wait(&index->due_changed, &index->lock, wait_ms);
+            note_pause(store);
             index->watched_ms = 0;
         }
     }
@@ -145,8 +158,11 @@ bool tw_claims_read(tw_claims *claims, tw_arena *arena, const tw_fragment *fragm
                     tw_groups *groups, tw_error *err)
 {
     *groups = (tw_groups){0};
-    return tw_record_read(&claims->snapshot->reader, arena, fragment->record, fragment->offset,
-                          fragment->bytes, &groups->items, &groups->count, err);
+    tw_span_reader *reader = &claims->snapshot->reader;
+    bool ok = tw_record_read(reader, arena, fragment->record, fragment->offset, fragment->bytes,
+                             &groups->items, &groups->count, err);
+    claims->shared_bytes = reader->envelope_bytes;
+    return ok;
 }
 
 void tw_claims_end_reading(tw_claims *claims)

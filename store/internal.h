@@ -99,6 +99,8 @@ int64_t tw_page_cache_trim(tw_store *store);
 int64_t tw_budget_tidy(tw_store *store);
 /* Sheds if `incoming_bytes` would not fit, and returns how many do. */
 size_t tw_budget_make_room(tw_store *store, size_t incoming_bytes);
+/* Whether traces took more room once decided than was left for that, and deliveries can free it. */
+bool tw_budget_is_overrun(const tw_store *store, tw_txn *txn);
 /* Brings the accounts up to date after a commit. */
 void tw_budget_account(tw_store *store, size_t used_bytes, size_t payload_bytes, double seconds);
 

@@ -216,7 +216,11 @@ static void apply_reply(tw_change *change, tw_store *store, tw_txn *txn)
     tw_queue *queue = self->queue;
     tw_arena arena = {0};
     tw_stored_message message;
-    if (!tw_lane_get(queue, txn, self->sequence, &arena, &message)) return;
+    if (!tw_lane_get(queue, txn, self->sequence, &arena, &message)) {
+        /* If the disk has failed, the message is offered again without waiting out its lease. */
+        if (self->kind != IN_PROGRESS) tw_lane_time(queue, self->sequence, TW_NEVER);
+        return;
+    }
     if (self->kind == MOVE_FOR_GOOD || self->kind == DISCARD)
         tw_row_delete(txn, TW_TABLE_MESSAGE_IDS, message.row.id);
     switch (self->kind) {

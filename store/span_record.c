@@ -217,6 +217,7 @@ static bool read_envelope(tw_span_reader *reader, uint64_t record, uint32_t offs
             tw_str bytes = read_range(reader, &reader->arena, record, offset + sizeof header,
                                       header.bytes_and_signal >> 1);
             if (checksum_of(&header, bytes) == header.checksum) *found = bytes;
+            reader->envelope_bytes += bytes.len;
         }
     }
     *envelope = reader->envelopes[number];

@@ -56,7 +56,7 @@ typedef struct {
     tw_arena arena;
     tw_id_map envelope_numbers;
     tw_str *envelopes;
-    size_t envelope_count;
+    size_t envelope_count, envelope_bytes;
     struct {
         tw_key key;
         tw_buf plain;

@@ -57,6 +57,7 @@ typedef struct {
     tw_arena arena;
     tw_claim *items;
     size_t count;
+    size_t shared_bytes; /* of the resources and scopes that have been read, and are held */
     struct tw_snapshot *snapshot;
 } tw_claims;
 

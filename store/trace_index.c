@@ -176,8 +176,8 @@ int64_t tw_index_patience_ms(const tw_trace_index *index, const tw_indexed_trace
 {
     /* Its root may be among what was refused. */
     int64_t refused_at_ms = index->refused_at_ms;
-    return TW_MIN(TW_MAX(trace->last_ms, refused_at_ms) + index->timing.root_wait_ms,
-                  trace->opened_ms + index->timing.span_max_age_ms);
+    int64_t limit_ms = TW_MAX(trace->opened_ms + index->timing.span_max_age_ms, index->grace_ms);
+    return TW_MIN(TW_MAX(trace->last_ms, refused_at_ms) + index->timing.root_wait_ms, limit_ms);
 }
 
 static int64_t due_ms(const tw_trace_index *index, const tw_indexed_trace *trace)

@@ -46,6 +46,7 @@ typedef struct {
     _Atomic size_t open_bytes; /* of fragments that no verdict covers */
     _Atomic size_t open_count;
     _Atomic int64_t refused_at_ms;
+    int64_t grace_ms; /* no trace is too old before this */
 
     int64_t watched_ms; /* the deadline that an assembler is sleeping towards, or 0 */
     bool moving;        /* fragments are changing places on disk, so no snapshot may start */

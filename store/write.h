@@ -21,6 +21,7 @@ typedef void tw_written_fn(tw_write *write, const tw_error *failure);
 struct tw_write {
     tw_store *store;
     bool is_input;  /* new work, which is refused when the store is full */
+    bool can_wait;  /* refused while undelivered traces have the store past its budget */
     tw_arena arena; /* the caller may use it too */
 
     struct tw_change *first, *last, *verdicts;

@@ -128,6 +128,12 @@ static bool admit(tw_writer *writer, tw_write *write, tw_txn *txn, size_t *room_
         note_trouble(writer, "accept input", &write->failure);
         return false;
     }
+    if (write->can_wait && tw_budget_is_overrun(writer->store, txn)) {
+        tw_error_set(&write->failure, TW_FULL,
+                     "the store is past queue.max_bytes, so decisions wait for deliveries");
+        note_trouble(writer, "store decisions", &write->failure);
+        return false;
+    }
     for (tw_change *change = write->first; change; change = change->next)
         if (change->type->admit
             && !change->type->admit(change, writer->store, txn, &write->failure))

@@ -1,6 +1,12 @@
 /* The assemblers: threads that claim the traces that are due and settle them in batches. */
+#include <poll.h>
+
 #include "core/pipeline/assembly.h"
 #include "core/pipeline/crashes.h"
+
+/* A claim's size leaves out its resources, so a batch may turn out larger and have to end early. */
+#define MAX_BATCH_BYTES (16 * TW_MIB)
+enum { BATCHES_PER_BUDGET = 16, PAUSE_AFTER_FAILURE_MS = 250 };
 
 static bool assemble(tw_settlement *settlement, tw_claims *claims, tw_claim *claim,
                      const tw_rulebook *rulebook)
@@ -24,16 +30,24 @@ static bool assemble(tw_settlement *settlement, tw_claims *claims, tw_claim *cla
 static void *run(void *argument)
 {
     tw_pipeline *pipeline = argument;
+    size_t most_written =
+        TW_MIN((size_t)pipeline->options->store.max_bytes / BATCHES_PER_BUDGET, MAX_BATCH_BYTES);
     for (tw_claims claims; tw_spans_claim(pipeline->store, true, &claims);) {
         tw_settlement settlement = tw_settlement_of(pipeline);
         tw_rulebook *rulebook = tw_rulebook_hold(pipeline);
         bool ok = true;
-        for (size_t i = 0; ok && i < claims.count; i++)
-            ok = assemble(&settlement, &claims, &claims.items[i], rulebook);
+        settlement.write.can_wait = true;
+        for (tw_claim *claim = claims.items; ok && claim < claims.items + claims.count; claim++) {
+            claim->unfinished =
+                settlement.write.bytes > most_written || claims.shared_bytes > MAX_BATCH_BYTES;
+            if (!claim->unfinished) ok = assemble(&settlement, &claims, claim, rulebook);
+        }
         tw_rulebook_release(rulebook);
         tw_claims_end_reading(&claims);
         if (!ok) tw_settlement_end(&settlement, false);
-        tw_claims_release(&claims, ok && tw_settlement_commit(&settlement));
+        ok = ok && tw_settlement_commit(&settlement);
+        tw_claims_release(&claims, ok);
+        if (!ok) poll(NULL, 0, PAUSE_AFTER_FAILURE_MS);
     }
     return NULL;
 }

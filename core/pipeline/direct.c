@@ -14,6 +14,7 @@ typedef struct tw_direct {
     pthread_t thread;
     size_t running;
     _Atomic int64_t deadline_ms, save_at_ms;
+    tw_write unsaved;
 
     pthread_mutex_t lock;
     errand_list inbox[2]; /* by urgency */
@@ -55,15 +56,25 @@ static void add_state(void *write, tw_str key, tw_str value)
     tw_write_state(write, key, value);
 }
 
-/* If the write fails, the store says so, and what changes next is saved with the next one. */
+/* Each change is handed over only once, so a write that fails is held and tried again. */
+static bool commit_state(tw_write *write)
+{
+    tw_error reported_by_the_store;
+    if (!tw_write_commit(write, &reported_by_the_store)) return false;
+    tw_write_fini(write);
+    return true;
+}
+
 static void save(tw_pipeline *pipeline)
 {
-    tw_write write = {.store = pipeline->store};
-    tw_error err;
-    tw_scorer_save(pipeline->scorer, add_state, &write);
-    tw_baselines_save(pipeline->baselines, add_state, &write);
-    (void)!tw_write_commit(&write, &err);
-    tw_write_fini(&write);
+    tw_write *write = &pipeline->direct->unsaved;
+    write->store = pipeline->store;
+    if (commit_state(write)) {
+        tw_scorer_save(pipeline->scorer, add_state, write);
+        tw_baselines_save(pipeline->baselines, add_state, write);
+        if (commit_state(write)) return;
+    }
+    tw_direct_save_soon(pipeline);
 }
 
 void tw_direct_save_soon(tw_pipeline *pipeline)
@@ -123,6 +134,7 @@ void tw_direct_close(tw_pipeline *pipeline)
     tw_direct *self = pipeline->direct;
     if (!self) return;
     save(pipeline);
+    tw_write_fini(&self->unsaved);
     tw_http_close(self->http);
     pthread_mutex_destroy(&self->lock);
     free(self);

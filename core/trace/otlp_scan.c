@@ -7,6 +7,11 @@
 #include "core/trace/otlp_schema.h"
 #include "core/trace/read/reader.h"
 
+/* Each kept trace is stored and exported with a copy of its resource and scope. Those of ordinary
+ * size are not counted. */
+#define ORDINARY_ENVELOPE_BYTES (16 * TW_KIB)
+#define MAX_COPIED_BYTES (256 * TW_MIB)
+
 static bool decode_json(tw_buf *out, tw_signal signal, tw_str json, tw_error *err)
 {
     if (tw_str_trim(json).len == 0) return true;
@@ -44,6 +49,7 @@ typedef struct {
     tw_otlp_scope resource; /* valid once `has_resource` */
     bool has_resource;
     tw_otlp_scope *scope; /* NULL until an item needs it */
+    size_t copied_bytes;
 } splitter;
 
 /* Every field of `message` but its children. */
@@ -144,6 +150,9 @@ static void add_item(splitter *self, const tw_field *item, const tw_schema_seen 
         last->items.len += item->whole.len;
         return;
     }
+    size_t envelope_bytes = scope->resource.len + scope->scope.len;
+    if (envelope_bytes > ORDINARY_ENVELOPE_BYTES && (!last || last->scope != scope))
+        self->copied_bytes += envelope_bytes;
     fragment->last = tw_arena_bytes(self->arena, sizeof *last);
     *fragment->last = (tw_otlp_stretch){.scope = scope, .items = item->whole};
     *(last ? &last->next : &fragment->first) = fragment->last;
@@ -164,7 +173,11 @@ static bool scan_item(splitter *self, const tw_schema *schema, const tw_field *i
     seen.has_other_attributes = false;
     if (!tw_schema_check_at(schema, item->bytes, ITEM, &seen, err)) return false;
     add_item(self, item, &seen);
-    return true;
+    return self->copied_bytes <= MAX_COPIED_BYTES
+           || tw_fail(err, TW_TOO_LARGE,
+                      "a copy of its resource and scope for each trace would take more than %zu "
+                      "MiB; send smaller resources, or fewer traces at once",
+                      MAX_COPIED_BYTES / TW_MIB);
 }
 
 /* Checks as it goes, so that each span is walked once. */
