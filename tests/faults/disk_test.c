@@ -168,3 +168,25 @@ Test(disk, a_disk_that_another_program_fills_drains_and_takes_input_again)
     }
     finish(&self);
 }
+
+static bool has_saved_state(tw_rig *rig, void *unused)
+{
+    (void)unused;
+    tw_str report = tw_rig_run(rig, TW_NAMES("verify", "-json", "-config", rig->config_path)).out;
+    const cJSON *tables = tw_json_get(tw_json_parse(&rig->arena, report, NULL), "tables");
+    return cJSON_GetNumberValue(tw_json_get(tables, "state")) > 0;
+}
+
+Test(disk, what_the_judge_learned_is_saved_once_the_disk_is_back)
+{
+    tw_rig *rig = tw_rig_open(NULL, TW_RIG_LOCAL_JUDGE);
+    tw_faults *faults = tw_faults_attach(rig);
+    tw_rig_launch(rig);
+    tw_rig_await_decision(rig, tw_json_run_queue(rig, 1, TW_GOOD_ANSWER).id);
+    faults->failure_percent = 100;
+    faults->failing_calls = TW_FAIL_SYNC;
+    tw_rig_await_lines(rig, TW_NAMES("msg", "commit", "kind", "unavailable"), 1);
+    faults->failing_calls = 0;
+    tw_rig_await(rig, "the judge's state in the store", has_saved_state, NULL);
+    tw_rig_stop(rig);
+}
