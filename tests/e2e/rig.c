@@ -83,7 +83,8 @@ static bool redirect(int descriptor, const char *path, int flags)
 static pid_t spawn(tw_rig *rig, const char *const *arguments, const char *out, const char *err)
 {
     tw_names argv = {0};
-    *TW_PUSH(&rig->arena, argv.items, argv.count) = TW_BINARY_DIR "/tailwise";
+    const char *binary = getenv("TAILWISE_TEST_BINARY");
+    *TW_PUSH(&rig->arena, argv.items, argv.count) = binary ? binary : TW_BINARY_DIR "/tailwise";
     do *TW_PUSH(&rig->arena, argv.items, argv.count) = *arguments;
     while (*arguments++);
     const char **envp = TW_NEW(&rig->arena, const char *, rig->environment.count + 1);
