@@ -9,6 +9,7 @@
 #include "cfg/expand.h"
 #include "cfg/fill.h"
 #include "cfg/headers.h"
+#include "cfg/nats.h"
 #include "cfg/telemetry.h"
 #include "cfg/values.h"
 #include "core/trace/redact/redact.h"
@@ -288,5 +289,6 @@ void tw_config_load(tw_config *config, const char *path, tw_problems *problems)
     settle_default_judge(&self);
     settle_agent_judges(&self);
     settle_exporters(&self);
+    tw_config_settle_nats(config, self.root, problems);
     tw_config_settle_telemetry(config, self.root, problems);
 }

@@ -2,11 +2,13 @@
 #pragma once
 
 #include "core/pipeline/options.h"
+#include "net/bridge/options.h"
 #include "net/options.h"
 #include "score/scorer.h"
 
 typedef struct {
     tw_net_options net;
+    tw_bridge_options bridge;
     tw_pipeline_options pipeline;
     tw_scorer_options scorer;
     tw_telemetry_options telemetry;

@@ -18,16 +18,6 @@ static tw_key_source source_at(tw_key_source in, const cJSON *node, const char *
     return in;
 }
 
-static bool says_the_same(const cJSON *a, const cJSON *b)
-{
-    if (a->valuestring && b->valuestring) return strcasecmp(a->valuestring, b->valuestring) == 0;
-    if (a->type != b->type) return false;
-    for (a = a->child, b = b->child; a && b; a = a->next, b = b->next)
-        if (!tw_str_eq(tw_str_of(a->string), tw_str_of(b->string)) || !says_the_same(a, b))
-            return false;
-    return a == b;
-}
-
 static const tw_key *member_named(const tw_key *section, tw_str name)
 {
     for (const tw_key *key = section->members; key->name; key++)
@@ -88,18 +78,12 @@ static void fill_entries(const tw_key *key, tw_key_source in, char *base)
 
 static void fill_key(const tw_key *key, tw_key_source in, char *base)
 {
-    tw_arena *arena = in.problems->arena;
-    if (key->unsupported) {
-        if (tw_node_is_set(in.node) && !says_the_same(in.node, preset_of(arena, key)))
-            tw_problems_add(in.problems, in.node, "%s is not supported by this version", in.path);
-    } else if (key->type == TW_KEY_SECTION) {
+    if (key->type == TW_KEY_SECTION) {
         fill_section(key, in, base + key->offset, true);
     } else if (key->members) {
         fill_entries(key, in, base);
     } else {
-        void *out = key->offset == TW_KEY_UNSTORED ? TW_NEW(arena, tw_pairs, 1)
-                                                   : (void *)(base + key->offset);
-        tw_key_read(key, in, out);
+        tw_key_read(key, in, base + key->offset);
     }
 }
 
@@ -107,7 +91,6 @@ static void fill_key(const tw_key *key, tw_key_source in, char *base)
  * variable within them is reported once. */
 static void fill_default(const tw_key *key, tw_key_source in, char *base)
 {
-    if (key->unsupported || key->offset == TW_KEY_UNSTORED) return;
     if (key->members && tw_node_is_set(tw_json_get(in.node, key->name))) return;
     tw_key_clear(key, base + key->offset);
     const char *path = tw_setting_path(in.problems, in.path, key->name);

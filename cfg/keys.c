@@ -5,7 +5,6 @@
 #define CONFIG(field) offsetof(tw_config, field)
 #define JUDGE(field) offsetof(tw_judge_options, field)
 #define EXPORTER(field) offsetof(tw_exporter_options, field)
-#define UNSUPPORTED(key, default_text) .name = (key), .preset = (default_text), .unsupported = true
 #define KEYS(...) ((const tw_key[]){__VA_ARGS__, {0}})
 
 // clang-format off
@@ -89,17 +88,29 @@ static const tw_key queue_keys[] = {
      .doc = "The waits between those attempts."},
     {"dlq_max_age", TW_KEY_DURATION, CONFIG(pipeline.dlq_max_age_ms), "168h", .min = 1,
      .doc = "How long dead letters are kept."},
-    {"connect_timeout", TW_KEY_DURATION, TW_KEY_UNSTORED, "30s", .min = 1,
-     .doc = "Applies only with `queue.url`, so it has no effect in this version."},
-    {UNSUPPORTED("url", "''"), .variable = "TAILWISE_NATS_URL"},
-    {UNSUPPORTED("replicas", "1")},
+    {"url", TW_KEY_TEXT, CONFIG(bridge.url), .variable = "TAILWISE_NATS_URL",
+     .doc = "NATS servers to [share the work](scaling.md) through: `nats://` or `tls://` URLs, "
+            "with commas between. If unset, the engine works alone."},
+    {"connect_timeout", TW_KEY_DURATION, CONFIG(bridge.connect_timeout_ms), "30s", .min = 1,
+     .doc = "How long a link to NATS may be down before the engine works alone."},
+    {"replicas", TW_KEY_INT, CONFIG(bridge.replicas), "1", .min = 1, .max = 5,
+     .doc = "Copies of each stream that a NATS cluster keeps."},
     {"auth", TW_KEY_SECTION, .members = KEYS(
-        {UNSUPPORTED("credentials_file", "''")}, {UNSUPPORTED("nkey_seed_file", "''")},
-        {UNSUPPORTED("user", "''")}, {UNSUPPORTED("password_env", "''")},
-        {UNSUPPORTED("token_env", "''")})},
+        {"credentials_file", TW_KEY_FILE, CONFIG(bridge.credentials_file),
+         .doc = "A NATS `.creds` file. Give one way to log in at most."},
+        {"nkey_seed_file", TW_KEY_FILE, CONFIG(bridge.nkey_seed_file),
+         .doc = "A file with a user's NKey seed."},
+        {"user", TW_KEY_TEXT, CONFIG(bridge.user), .doc = "A NATS user, with `password_env`."},
+        {"password_env", TW_KEY_VARIABLE, CONFIG(bridge.password_env),
+         .doc = "The variable that holds that user's password."},
+        {"token_env", TW_KEY_VARIABLE, CONFIG(bridge.token_env),
+         .doc = "The variable that holds a NATS token."})},
     {"tls", TW_KEY_SECTION, .members = KEYS(
-        {UNSUPPORTED("ca_file", "''")}, {UNSUPPORTED("cert_file", "''")},
-        {UNSUPPORTED("key_file", "''")})},
+        {"ca_file", TW_KEY_FILE, CONFIG(bridge.ca_file),
+         .doc = "Certificates to trust for NATS, in PEM. Setting it requires TLS."},
+        {"cert_file", TW_KEY_FILE, CONFIG(bridge.cert_file),
+         .doc = "The engine's certificate, for mutual TLS."},
+        {"key_file", TW_KEY_FILE, CONFIG(bridge.key_file), .doc = "That certificate's key."})},
     {0},
 };
 

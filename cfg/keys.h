@@ -31,9 +31,6 @@ typedef enum {
     TW_KEY_MAP,     /* the same, written as a mapping from each entry's name */
 } tw_key_type;
 
-/* The offset of a key that is checked, but kept nowhere. */
-#define TW_KEY_UNSTORED SIZE_MAX
-
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): rows are written in this order. */
 typedef struct tw_key {
     const char *name;
@@ -47,7 +44,6 @@ typedef struct tw_key {
     const char *instead;  /* a key of the same section that may stand in for a required one */
     bool required;
     bool zero_is_default; /* 0 or an empty list */
-    bool unsupported;     /* refused unless it is left at `preset` */
 
     const struct tw_key *members; /* ends in a row with no name */
     size_t entry_size, count_offset;

@@ -319,6 +319,7 @@ paths:
                   version: {type: string}
                   started_at: {type: string, format: date-time}
                   store: {type: object, description: "Its dir, used_bytes, max_bytes, open_traces and problem"}
+                  nats: {type: object, description: "With queue.url: connected, problem, lag_seconds, and the span_requests and messages not yet replicated"}
                   kept: {type: integer, description: "Runs in the review list"}
                   totals: {type: object, description: "Spans, decided, kept and judge_tokens since the start"}
                   judges: {type: array, items: {$ref: "#/components/schemas/Peer"}, description: "Each also has agent, kind and model"}
@@ -738,7 +739,7 @@ components:
       type: object
       properties:
         exporter: {type: string}
-        state: {enum: [delivered, queued, awaiting_replay, dead, not_delivered]}
+        state: {enum: [delivered, queued, awaiting_replay, dead, shared, not_delivered]}
         at: {type: string, format: date-time}
         error: {type: string}
     Peer:

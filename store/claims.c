@@ -106,11 +106,11 @@ static bool await_due(tw_store *store, bool wait)
     return false;
 }
 
-static void begin_reading(tw_claims *claims)
+tw_txn *tw_claims_begin_reading(tw_claims *claims)
 {
     tw_snapshot *snapshot = claims->snapshot = TW_NEW(&claims->arena, tw_snapshot, 1);
     snapshot->txn = tw_txn_begin(&claims->store->disk, false);
-    snapshot->reader.txn = &snapshot->txn;
+    return snapshot->reader.txn = &snapshot->txn;
 }
 
 bool tw_spans_claim(tw_store *store, bool wait, tw_claims *claims)
@@ -120,7 +120,7 @@ bool tw_spans_claim(tw_store *store, bool wait, tw_claims *claims)
     pthread_mutex_lock(&index->lock);
     while (!claims->count && await_due(store, wait)) claim_due(index, claims, tw_running_ms(store));
     if (claims->count) {
-        begin_reading(claims);
+        tw_claims_begin_reading(claims);
         tw_index_signal(index);
     }
     pthread_mutex_unlock(&index->lock);
@@ -141,7 +141,7 @@ void tw_spans_peek(tw_store *store, tw_trace_id id, tw_claims *claims)
         *claim =
             (tw_claim){trace->verdict, .fragments = TW_NEW(&claims->arena, tw_fragment, count)};
         list_fragments(index, trace, claim);
-        begin_reading(claims);
+        tw_claims_begin_reading(claims);
     }
     pthread_mutex_unlock(&index->lock);
 }
@@ -157,7 +157,8 @@ void tw_spans_interrupt(tw_store *store)
 bool tw_claims_read(tw_claims *claims, tw_arena *arena, const tw_fragment *fragment,
                     tw_groups *groups, tw_error *err)
 {
-    *groups = (tw_groups){0};
+    *groups = claims->given ? claims->given[fragment->record] : (tw_groups){0};
+    if (claims->given) return true;
     tw_span_reader *reader = &claims->snapshot->reader;
     bool ok = tw_record_read(reader, arena, fragment->record, fragment->offset, fragment->bytes,
                              &groups->items, &groups->count, err);

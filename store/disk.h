@@ -40,7 +40,12 @@ typedef enum {
     TW_TABLE_COUNT,
 } tw_table;
 
-typedef enum { TW_COUNTER_FORMAT, TW_COUNTER_SPAN_RECORD, TW_COUNTER_KEPT } tw_counter;
+typedef enum {
+    TW_COUNTER_FORMAT,
+    TW_COUNTER_SPAN_RECORD,
+    TW_COUNTER_KEPT,
+    TW_COUNTER_REPLICATED
+} tw_counter;
 
 typedef struct {
     MDB_env *env;

@@ -24,6 +24,7 @@ struct tw_store {
     uint64_t last_record, last_verdict_batch, last_payload;
     uint64_t last_record_handed_back, stored_last_kept;
     _Atomic uint64_t last_kept;
+    _Atomic uint64_t replicated; /* the last record that a bridge has handed over */
 
     _Atomic size_t used_bytes;
     atomic_bool
@@ -103,6 +104,9 @@ size_t tw_budget_make_room(tw_store *store, size_t incoming_bytes);
 bool tw_budget_is_overrun(const tw_store *store, tw_txn *txn);
 /* Brings the accounts up to date after a commit. */
 void tw_budget_account(tw_store *store, size_t used_bytes, size_t payload_bytes, double seconds);
+
+/* Starts the snapshot that the claims are read from. */
+tw_txn *tw_claims_begin_reading(tw_claims *claims);
 
 /* Recovery, in this order. The first two return the latest running time they met. */
 int64_t tw_verdicts_load(tw_store *store, tw_txn *txn);

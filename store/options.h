@@ -11,6 +11,7 @@ typedef struct {
     int64_t max_bytes;
     int compression; /* a tw_compression */
     int64_t kept_max_age_ms;
+    bool shared;    /* a bridge replicates it; see replica.h */
     bool preserves; /* for a command: nothing expires, is shed or is salvaged */
 } tw_store_options;
 

@@ -186,7 +186,7 @@ static void remove_oldest(trimmer *self)
     /* The margin lets nearly every trace in a record pass its late window before the record goes.
      */
     int64_t life_ms = timing->idle_timeout_ms + timing->late_window_ms + timing->late_window_ms / 4;
-    uint64_t newest = store->last_record;
+    uint64_t newest = store->options.shared ? store->replicated : store->last_record;
     tw_arena arena = {0};
     tw_directory directory = {0};
     for (size_t freed = 0;

@@ -53,12 +53,18 @@ typedef struct {
 } tw_claim;
 
 typedef struct {
+    tw_group *items;
+    size_t count;
+} tw_groups;
+
+typedef struct {
     tw_store *store;
     tw_arena arena;
     tw_claim *items;
     size_t count;
     size_t shared_bytes; /* of the resources and scopes that have been read, and are held */
     struct tw_snapshot *snapshot;
+    const tw_groups *given; /* by `record`, for fragments that came from elsewhere */
 } tw_claims;
 
 /* Claims the traces that are due, up to a bound on their number and size. With `wait`, it blocks
@@ -68,11 +74,6 @@ void tw_spans_interrupt(tw_store *store);
 /* For reading only: one trace as a claim would show it, or none if it is unknown. Finish with
  * tw_claims_end_reading and release the arena. */
 void tw_spans_peek(tw_store *store, tw_trace_id id, tw_claims *claims);
-
-typedef struct {
-    tw_group *items;
-    size_t count;
-} tw_groups;
 
 /* The groups last as long as `arena`, and at most until tw_claims_end_reading. Fails with
  * TW_CORRUPT, or with TW_UNAVAILABLE when nothing can be read for now. */

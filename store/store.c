@@ -37,6 +37,8 @@ static bool recover(tw_store *store, tw_error *err)
     int64_t verdicts_ms = tw_verdicts_load(store, &txn), spans_ms = tw_span_log_load(store, &txn);
     tw_queues_load(store, &txn);
     store->last_kept = store->stored_last_kept = tw_counter_get(&txn, TW_COUNTER_KEPT);
+    uint64_t replicated = tw_counter_get(&txn, TW_COUNTER_REPLICATED);
+    store->replicated = TW_MIN(replicated, store->last_record); /* salvage may have lost records */
     store->running_offset_ms = TW_MAX(verdicts_ms, spans_ms) - store->clock().ms;
     store->calendar_offset_ms = tw_wall_now().unix_ms - tw_mono_now().ms;
     tw_index_resume(&store->index, tw_running_ms(store));
@@ -52,6 +54,7 @@ tw_store *tw_store_open(const tw_store_options *options, const tw_trace_timing *
     store->clock = clock;
     pthread_mutex_init(&store->queues_lock, NULL);
     tw_index_init(&store->index, timing);
+    store->index.waits_for_roots = options->shared;
     if (tw_disk_open(&store->disk, options->dir, (size_t)options->max_bytes, !options->preserves,
                      err)
         && recover(store, err)) {

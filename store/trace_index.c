@@ -174,6 +174,7 @@ tw_indexed_trace *tw_index_add_verdict(tw_trace_index *index, const tw_verdict *
 
 int64_t tw_index_patience_ms(const tw_trace_index *index, const tw_indexed_trace *trace)
 {
+    if (index->waits_for_roots) return TW_NEVER;
     /* Its root may be among what was refused. */
     int64_t refused_at_ms = index->refused_at_ms;
     int64_t limit_ms = TW_MAX(trace->opened_ms + index->timing.span_max_age_ms, index->grace_ms);

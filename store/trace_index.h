@@ -51,6 +51,7 @@ typedef struct {
     int64_t watched_ms; /* the deadline that an assembler is sleeping towards, or 0 */
     bool moving;        /* fragments are changing places on disk, so no snapshot may start */
     bool interrupted;
+    bool waits_for_roots; /* without limit, since another engine may hold them */
 } tw_trace_index;
 
 void tw_index_init(tw_trace_index *index, const tw_trace_timing *timing);

@@ -28,3 +28,8 @@ if(TAILWISE_SANITIZE MATCHES fuzzer-no-link)
 endif()
 
 add_subdirectory(bench)
+
+if(TAILWISE_NATS)
+  add_executable(nats_parity interop/nats/parity.c)
+  target_link_libraries(nats_parity PRIVATE tw_net)
+endif()

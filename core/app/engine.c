@@ -12,7 +12,10 @@ bool tw_engine_start(tw_engine *engine, tw_call *call, tw_decision_fn *watcher, 
     *engine = (tw_engine){.shutdown_timeout_ms = config->shutdown_timeout_ms};
     /* The store comes first: a second engine should hear that it is in use, not that a port is. */
     engine->pipeline = tw_pipeline_open(&config->pipeline, call->scorer, watcher, context, err);
-    if (engine->pipeline) engine->server = tw_server_open(&config->net, engine->pipeline, err);
+    bool ok = engine->pipeline;
+    if (ok && config->pipeline.store.shared)
+        ok = (engine->bridge = tw_bridge_open(&config->bridge, engine->pipeline, err));
+    if (ok) engine->server = tw_server_open(&config->net, engine->pipeline, err);
     if (!engine->server) {
         tw_engine_stop(engine);
         return false;
@@ -24,8 +27,10 @@ bool tw_engine_start(tw_engine *engine, tw_call *call, tw_decision_fn *watcher, 
 void tw_engine_stop(tw_engine *engine)
 {
     if (engine->server) tw_server_quiesce(engine->server);
+    tw_bridge_quiesce(engine->bridge);
     if (engine->pipeline) tw_pipeline_stop(engine->pipeline, engine->shutdown_timeout_ms);
     tw_server_close(engine->server);
+    tw_bridge_close(engine->bridge);
     tw_push_stop(engine->push);
     tw_pipeline_close(engine->pipeline);
     *engine = (tw_engine){0};

@@ -3,10 +3,12 @@
 
 #include "core/app/command.h"
 #include "export/telemetry/push.h"
+#include "net/bridge/bridge.h"
 #include "net/server.h"
 
 typedef struct {
     tw_pipeline *pipeline;
+    tw_bridge *bridge;
     tw_server *server;
     tw_push *push;
     int64_t shutdown_timeout_ms;

@@ -12,8 +12,8 @@ static void log_start(tw_call *call, const tw_engine *engine)
     const tw_net_options *bound = tw_server_addresses(engine->server);
     const tw_judge_options *judge = tw_scorer_judge(call->scorer, 0);
     TW_LOG(TW_LOG_INFO, "tailwise starting", TW_TEXT("version", TW_VERSION),
-           TW_TEXT("broker", "embedded"), TW_TEXT("addr", bound->api_addr),
-           TW_TEXT("otlp_http_addr", bound->otlp_http_addr),
+           TW_TEXT("broker", pipeline->store.shared ? "nats" : "embedded"),
+           TW_TEXT("addr", bound->api_addr), TW_TEXT("otlp_http_addr", bound->otlp_http_addr),
            TW_TEXT("otlp_grpc_addr", bound->otlp_grpc_addr),
            TW_TEXT("prometheus_addr", bound->prometheus_addr),
            TW_TEXT("store_dir", pipeline->store.dir), TW_TEXT("scorer", judge->kind),

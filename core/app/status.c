@@ -35,6 +35,17 @@ static void print_summary(tw_arena *arena, const cJSON *reply)
                                      count(arena, totals, "kept"),
                                      count(arena, totals, "judge_tokens"))
                            .ptr);
+    const cJSON *nats = tw_json_get(reply, "nats");
+    if (nats)
+        tw_field_print(
+            "NATS",
+            tw_str_format(arena, "%s; %s span requests and %s messages to replicate, %s s behind",
+                          cJSON_IsTrue(tw_json_get(nats, "connected"))
+                              ? "connected"
+                              : cell(arena, nats, "problem", TW_CELL_TEXT),
+                          count(arena, nats, "span_requests"), count(arena, nats, "messages"),
+                          count(arena, nats, "lag_seconds"))
+                .ptr);
     tw_field_print("Open traces", count(arena, store, "open_traces"));
     tw_field_print("Kept runs", count(arena, reply, "kept"));
     tw_field_print("Dead letters",

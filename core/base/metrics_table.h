@@ -95,6 +95,12 @@
       "tailwise.queue")                                                                            \
     X(AWAITING_REPLAY, GAUGE, "tailwise.queue.awaiting_replay", "",                                \
       "Dead letters that will go back to a queue by themselves", "tailwise.queue")                 \
+    X(NATS_CONNECTED, GAUGE, "tailwise.nats.connected", "", "1 while JetStream takes our work",    \
+      NULL)                                                                                        \
+    X(NATS_BACKLOG, GAUGE, "tailwise.nats.backlog", "",                                            \
+      "What is stored here and not yet in JetStream", "tailwise.kind")                             \
+    X(NATS_LAG, GAUGE, "tailwise.nats.lag", "s",                                                   \
+      "How long the oldest spans have waited to be replicated", NULL)                              \
     X(OPEN_TRACES, GAUGE, "tailwise.traces.open", "", "Traces with spans that await a decision",   \
       NULL)                                                                                        \
     X(STORE_BYTES, GAUGE, "tailwise.store.size", "By", "Disk in use, out of queue.max_bytes",      \

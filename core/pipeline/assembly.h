@@ -2,7 +2,7 @@
  * now, in which case the trace is tried again. */
 #pragma once
 
-#include "core/pipeline/settlement.h"
+#include "core/pipeline/kept_parts.h"
 
 typedef struct {
     tw_settlement *settlement;
@@ -11,7 +11,8 @@ typedef struct {
     const tw_rulebook *rulebook;
     tw_arena arena;
     tw_str trace_id;
-    tw_verdict verdict; /* the next one, built up from the one in force */
+    tw_verdict verdict;                /* the next one, built up from the one in force */
+    const tw_kept_summary *first_part; /* of a trace that another engine may have kept */
 
     /* What has been gathered. */
     tw_trace trace;
@@ -28,6 +29,8 @@ TW_MUST_USE bool tw_assembly_add(tw_assembly *assembly, const tw_fragment *fragm
 /* Makes the next verdict cover the first `count` fragments. */
 void tw_assembly_cover(tw_assembly *assembly, size_t count);
 
+/* Whichever of the three below is due. Releases the arena. */
+TW_MUST_USE bool tw_assembly_run(tw_assembly *assembly);
 /* For a trace that has been kept: forwards the spans that are new. */
 TW_MUST_USE bool tw_assembly_follow(tw_assembly *assembly);
 /* For any other: decides it, hands it to its judge, or leaves it to wait for its root. */

@@ -4,6 +4,7 @@
 
 #include "core/base/metrics.h"
 #include "core/pipeline/dead_letter.h"
+#include "core/pipeline/sharing.h"
 
 enum {
     MIN_PROBE_MS = 1000,
@@ -56,15 +57,21 @@ tw_consumer *tw_consumer_open(tw_pipeline *pipeline, const tw_consumer_options *
         tw_str_format(&pipeline->arena, "%s/%s", work.stream, work.lane ? work.lane : "").ptr,
         .wake = wake, .context = self};
     tw_queue_options dead = {options->dead_stream, .max_age_ms = pipeline->options->dlq_max_age_ms};
-    self->queues =
-        (tw_queues){tw_queue_open(pipeline->store, &work), tw_queue_open(pipeline->store, &waiting),
-                    tw_queue_open(pipeline->store, &dead)};
+    self->queues.work = tw_queue_open(pipeline->store, &work);
+    self->queues.entry = tw_sharing_entry(pipeline, self->queues.work, options);
+    self->queues.waiting = tw_queue_open(pipeline->store, &waiting);
+    self->queues.dead = tw_queue_open(pipeline->store, &dead);
     return self;
 }
 
 const tw_queues *tw_consumer_queues(const tw_consumer *consumer)
 {
     return &consumer->queues;
+}
+
+const tw_consumer_options *tw_consumer_settings(const tw_consumer *consumer)
+{
+    return &consumer->options;
 }
 
 const char *tw_consumer_name(const tw_consumer *consumer)
@@ -94,6 +101,8 @@ void tw_job_succeed(tw_job *job, const tw_message *message, bool peer_answered)
 {
     tw_consumer *self = job->consumer;
     tw_write_ack(&self->settlement.write, message);
+    tw_receipt_write(&self->settlement, self->options.exporter ? TW_FOR_EXPORTS : TW_FOR_TRACES,
+                     tw_message_header(message, TW_HEADER_LOAN), NULL);
     job->unsettled--;
     if (peer_answered) note_health(self, NULL);
     if (!peer_answered || self->peer_answers) return;

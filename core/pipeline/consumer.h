@@ -33,6 +33,7 @@ typedef struct {
 
 typedef struct {
     tw_queue *work;
+    tw_queue *entry;          /* where new work goes: `work`, or its outbox */
     tw_queue *waiting, *dead; /* lanes of the dead-letter stream: to replay, and for good */
 } tw_queues;
 
@@ -45,6 +46,7 @@ void tw_consumer_join(tw_consumer *consumer);
 void tw_consumer_close(tw_consumer *consumer);
 
 const tw_queues *tw_consumer_queues(const tw_consumer *consumer);
+const tw_consumer_options *tw_consumer_settings(const tw_consumer *consumer);
 const char *tw_consumer_name(const tw_consumer *consumer);
 
 /* A time of 0 is never. */

@@ -3,10 +3,11 @@
 
 #include "core/pipeline/consumer.h"
 #include "core/pipeline/crashes.h"
+#include "core/pipeline/sharing.h"
 #include "export/rebuild.h"
 
 /* A judge in this process takes traces in batches, so that they share a commit. */
-enum { LOCAL_JOB_MESSAGES = 512, ADOPTED_PER_WRITE = 10000 };
+enum { LOCAL_JOB_MESSAGES = 512 };
 #define LOCAL_JOB_BYTES (8 * TW_MIB)
 
 typedef struct {
@@ -25,8 +26,7 @@ typedef struct {
 static bool read_message(hearing *self, const tw_pipeline *pipeline, tw_error *err)
 {
     tw_str trace_id = tw_str_of(tw_message_header(self->message, TW_HEADER_TRACE_ID));
-    tw_str verdict = tw_str_of(tw_message_header(self->message, TW_HEADER_VERDICT));
-    self->came_as_spans = tw_str_unhex(verdict, &self->verdict, sizeof self->verdict);
+    self->came_as_spans = tw_message_verdict(self->message, &self->verdict);
     tw_str payload;
     if (!tw_crashes_watch(trace_id, err)
         || !tw_message_payload(self->message, &self->arena, &payload, err))
@@ -53,6 +53,13 @@ static void release(hearing *self)
     free(self);
 }
 
+static void pass_on_verdict(tw_settlement *settlement)
+{
+    if (settlement->shared.kind)
+        tw_receipt_write(settlement, TW_FOR_TRACES, NULL, &settlement->shared);
+    settlement->shared.kind = TW_VERDICT_NONE;
+}
+
 static void succeed(hearing *self, tw_decision decision, bool judge_answered)
 {
     /* A dropped JSON trace needs no verdict: no more of it can arrive. */
@@ -62,6 +69,7 @@ static void succeed(hearing *self, tw_decision decision, bool judge_answered)
               &(tw_settled){&decision, self->started_seconds,
                             self->came_as_spans ? &self->trace : NULL, &self->run,
                             .verdict = has_verdict ? &self->verdict : NULL});
+    pass_on_verdict(self->job->settlement);
     tw_job_succeed(self->job, self->message, judge_answered);
     release(self);
 }
@@ -73,7 +81,8 @@ static void fail(hearing *self, const tw_error *error, int64_t retry_after_ms)
         self->verdict.kind = TW_VERDICT_DROP;
         self->verdict.notes[TW_NOTE_FLAGS] |= TW_WAS_DECIDED;
         self->verdict.notes[TW_NOTE_RULE] = TW_NO_RULE;
-        tw_write_verdict(&self->job->settlement->write, &self->verdict);
+        tw_settle_verdict(self->job->settlement, &self->verdict);
+        pass_on_verdict(self->job->settlement);
     }
     release(self);
 }
@@ -95,6 +104,10 @@ static void start_job(const void *context, tw_job *job)
 {
     tw_pipeline *pipeline = (tw_pipeline *)context;
     for (size_t i = 0; i < job->fetch.count; i++) {
+        if (tw_sharing_has_taken(pipeline, &job->fetch.messages[i])) {
+            tw_job_succeed(job, &job->fetch.messages[i], false);
+            continue;
+        }
         hearing *self = tw_alloc(1, sizeof *self);
         *self = (hearing){job, &job->fetch.messages[i], tw_rulebook_hold(pipeline),
                           .started_seconds = tw_clock_seconds()};
@@ -119,12 +132,7 @@ static void adopt(void *context, tw_queue *orphan)
     if (strcmp(tw_queue_stream(orphan), tw_queue_stream(queues->work)) != 0
         && strcmp(tw_queue_stream(orphan), tw_queue_stream(queues->waiting)) != 0)
         return;
-    tw_write write = {.store = pipeline->store};
-    tw_error err;
-    for (size_t moved = 1; moved; tw_write_fini(&write)) {
-        tw_write_replay(&write, orphan, queues->work, ADOPTED_PER_WRITE, &moved);
-        if (!tw_write_commit(&write, &err)) moved = 0;
-    }
+    tw_queue_adopt(pipeline->store, orphan, queues->work);
 }
 
 void tw_judges_open(tw_pipeline *pipeline)

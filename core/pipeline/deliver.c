@@ -77,7 +77,8 @@ void tw_exporters_publish(tw_pipeline *pipeline, tw_write *write, tw_send send, 
         message.headers = (tw_pairs){&header, 1};
         message.overflow = queues->waiting;
         message.overflow_headers = (tw_pairs){overflow, TW_COUNT(overflow)};
-        tw_write_publish(write, queues->work, &message);
+        message.past_limit = pipeline->sharing; /* it overflows in JetStream */
+        tw_write_publish(write, queues->entry, &message);
     }
 }
 

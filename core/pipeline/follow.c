@@ -4,6 +4,7 @@
 #include "core/pipeline/admin/card.h"
 #include "core/pipeline/assembly.h"
 #include "core/pipeline/kept_parts.h"
+#include "core/pipeline/sharing.h"
 #include "core/pipeline/traffic.h"
 #include "export/annotate.h"
 
@@ -44,6 +45,8 @@ bool tw_assembly_follow(tw_assembly *self)
     if (!tw_kept_parts_read(self->claims->store, &self->arena, self->verdict.value, &self->trace,
                             &first, &err))
         return false;
+    if (self->first_part) first.decision_json = self->first_part->decision_json;
+    if (self->first_part) first.span_to_mark = self->first_part->span_to_mark;
     size_t count = claim->covered_count;
     for (size_t bytes = 0; count < claim->fragment_count && bytes < MAX_PART_BYTES; count++) {
         if (!tw_assembly_add(self, &claim->fragments[count])) return false;
@@ -70,6 +73,6 @@ bool tw_assembly_follow(tw_assembly *self)
         tw_budget_charge(self->settlement->pipeline->budget, bundle.len, tw_mono_now());
         tw_buf_fini(&bundle);
     }
-    tw_write_verdict(&self->settlement->write, &self->verdict);
+    tw_settle_verdict(self->settlement, &self->verdict);
     return true;
 }

@@ -103,7 +103,7 @@ void tw_pipeline_ingest_run(tw_pipeline *pipeline, tw_str json, tw_outcome_fn *d
         tw_archive_run(pipeline, &self->write, &run);
         tw_pair header = tw_trace_id_header(arena, run.trace_id);
         tw_consumer *judge = pipeline->judges[tw_scorer_route(pipeline->scorer, run.agent)];
-        tw_write_publish(&self->write, tw_consumer_queues(judge)->work,
+        tw_write_publish(&self->write, tw_consumer_queues(judge)->entry,
                          &(tw_publication){{&header, 1}, json, .id = {(char *)&id, sizeof id}});
     }
     tw_write_submit(&self->write, end_intake);

@@ -40,17 +40,21 @@ bool tw_kept_summary_read(tw_store *store, tw_arena *arena, uint64_t part, tw_ke
     return true;
 }
 
+void tw_span_ids_mark(tw_trace *trace, tw_arena *arena, tw_str ids)
+{
+    for (uint64_t id; ids.len >= sizeof id; ids = tw_str_skip(ids, sizeof id)) {
+        memcpy(&id, ids.ptr, sizeof id);
+        tw_id_map_mark(&trace->seen, arena, id);
+    }
+}
+
 bool tw_kept_parts_read(tw_store *store, tw_arena *arena, uint64_t part, tw_trace *trace,
                         tw_kept_summary *first, tw_error *err)
 {
     for (*first = (tw_kept_summary){0}; part; part = first->previous) {
         if (!tw_kept_summary_read(store, arena, part, first, err))
             return err->kind != TW_UNAVAILABLE;
-        tw_str ids = first->span_ids;
-        for (uint64_t id; ids.len >= sizeof id; ids = tw_str_skip(ids, sizeof id)) {
-            memcpy(&id, ids.ptr, sizeof id);
-            tw_id_map_mark(&trace->seen, arena, id);
-        }
+        tw_span_ids_mark(trace, arena, first->span_ids);
     }
     return true;
 }

@@ -21,6 +21,8 @@ uint64_t tw_kept_part_write(tw_settlement *settlement, tw_arena *scratch, tw_str
 TW_MUST_USE bool tw_kept_summary_read(tw_store *store, tw_arena *arena, uint64_t part,
                                       tw_kept_summary *summary, tw_error *err);
 
+/* Marks a summary's `span_ids` as seen. */
+void tw_span_ids_mark(tw_trace *trace, tw_arena *arena, tw_str ids);
 /* Reads the chain that ends at `part`, as far as it is still stored. Marks its spans as seen in
  * `trace`, and fills in what the first part says. Fails only when the store cannot be read. */
 TW_MUST_USE bool tw_kept_parts_read(tw_store *store, tw_arena *arena, uint64_t part,

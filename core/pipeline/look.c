@@ -4,6 +4,7 @@
 #include "core/pipeline/assembly.h"
 #include "core/pipeline/consumer.h"
 #include "core/pipeline/dead_letter.h"
+#include "core/pipeline/sharing.h"
 #include "core/pipeline/traffic.h"
 
 typedef struct {
@@ -75,8 +76,10 @@ static void queue_for_judge(look *self)
     tw_consumer *judge =
         self->pipeline->judges[tw_scorer_route(self->pipeline->scorer, self->run->agent)];
     assembly->verdict.kind = TW_VERDICT_JUDGING;
-    publish(assembly, tw_consumer_queues(judge)->work, (tw_pairs){0});
-    tw_write_verdict(&assembly->settlement->write, &assembly->verdict);
+    const tw_queues *queues = tw_consumer_queues(judge);
+    bool is_shared = assembly->verdict.notes[TW_NOTE_FLAGS] & TW_IS_SHARED;
+    publish(assembly, is_shared ? queues->entry : queues->work, (tw_pairs){0});
+    tw_settle_verdict(assembly->settlement, &assembly->verdict);
     TW_LOG(TW_LOG_DEBUG, "trace assembled from spans", TW_SLICE("trace_id", assembly->trace_id),
            TW_INT("batches", assembly->claim->fragment_count),
            TW_INT("tool_calls", self->run->call_count),
@@ -133,7 +136,7 @@ static void observe_once(look *self)
 static void drop_quietly(tw_assembly *assembly)
 {
     assembly->verdict.kind = TW_VERDICT_DROP;
-    tw_write_verdict(&assembly->settlement->write, &assembly->verdict);
+    tw_settle_verdict(assembly->settlement, &assembly->verdict);
 }
 
 bool tw_assembly_look(tw_assembly *assembly)
@@ -186,6 +189,6 @@ bool tw_assembly_give_up(tw_assembly *assembly, const tw_error *why)
     assembly->verdict.kind = TW_MAX(claim->verdict.kind, TW_VERDICT_DROP);
     assembly->verdict.notes[TW_NOTE_FLAGS] |= TW_WAS_DECIDED;
     if (claim->verdict.kind != TW_VERDICT_KEEP) assembly->verdict.notes[TW_NOTE_RULE] = TW_NO_RULE;
-    tw_write_verdict(&assembly->settlement->write, &assembly->verdict);
+    tw_settle_verdict(assembly->settlement, &assembly->verdict);
     return true;
 }

@@ -10,6 +10,7 @@
 #include "core/pipeline/consumer.h"
 #include "core/pipeline/crashes.h"
 #include "core/pipeline/direct.h"
+#include "core/pipeline/sharing.h"
 #include "core/trace/redact/redact.h"
 
 enum { MAX_ID_HEADER_BYTES = 256 };
@@ -87,6 +88,7 @@ static bool open_store(tw_pipeline *pipeline, tw_error *err)
     tw_trace_timing timing = options->timing;
     timing.after_root_ms = tw_policies_get_timing(options->policies).wait_after_root_ms;
     pipeline->store = tw_store_open(&options->store, &timing, tw_mono_now, err);
+    if (pipeline->store) tw_sharing_open(pipeline);
     return pipeline->store && tw_crashes_open(options->store.dir, err)
            && tw_redactor_load_key(options->reader.redactor, options->store.dir, true, err)
            && tw_store_read_state(pipeline->store, load_state, pipeline, err);
@@ -171,6 +173,7 @@ void tw_pipeline_update_metrics(tw_pipeline *pipeline)
     tw_store_usage usage = tw_store_measure(pipeline->store);
     TW_METRIC_SET(TW_METRIC_STORE_BYTES, usage.used_bytes, NULL);
     TW_METRIC_SET(TW_METRIC_OPEN_TRACES, usage.open_traces, NULL);
+    tw_sharing_update_metrics(pipeline);
     show_depths(pipeline->judges, tw_scorer_judge_count(pipeline->scorer));
     for (size_t i = 0; i < pipeline->options->exporter_count; i++)
         show_depths(&pipeline->exporters[i], 1);

@@ -6,6 +6,7 @@
 #include "core/pipeline/admin/card.h"
 #include "core/pipeline/direct.h"
 #include "core/pipeline/kept_parts.h"
+#include "core/pipeline/sharing.h"
 #include "core/pipeline/traffic.h"
 #include "export/annotate.h"
 #include "export/rebuild.h"
@@ -119,7 +120,7 @@ void tw_settle(tw_settlement *self, tw_arena *scratch, const tw_settled *settled
     verdict.notes[TW_NOTE_FLAGS] |= TW_WAS_DECIDED;
     verdict.notes[TW_NOTE_RULE] = (uint8_t)decision->rule;
     if (decision->keep) keep(self, scratch, settled, &verdict);
-    if (settled->verdict) tw_write_verdict(&self->write, &verdict);
+    if (settled->verdict) tw_settle_verdict(self, &verdict);
     announce(self, scratch, settled);
 }
 

@@ -13,7 +13,8 @@ enum {
     TW_WAS_PARTIAL = 2,    /* some of its spans are gone */
     TW_WAS_DECIDED = 4,    /* so the next decision is a revision */
     TW_TOP_WAS_MARKED = 8, /* a parentless span has the decision's attributes */
-    TW_WAS_OBSERVED = 16   /* see traffic.h */
+    TW_WAS_OBSERVED = 16,  /* see traffic.h */
+    TW_IS_SHARED = 32      /* `covers` is a sequence in JetStream, which keeps the verdict */
 };
 
 typedef struct {
@@ -26,6 +27,7 @@ typedef struct {
     tw_activity activity;
     tw_buf lines;
     struct tw_traffic *traffic;
+    tw_verdict shared; /* see tw_settle_verdict */
 } tw_settlement;
 
 tw_settlement tw_settlement_of(tw_pipeline *pipeline);

@@ -36,6 +36,7 @@ struct tw_pipeline {
     struct tw_direct *direct;
     struct tw_timeline *timeline;
     struct tw_archive *archive;
+    struct tw_sharing *sharing; /* NULL without a bridge */
     tw_log_limit discard_lines, read_failure_lines;
     struct {
         size_t requests, bytes;
@@ -72,6 +73,8 @@ const char *tw_stream_name_in(tw_arena *arena, const tw_pipeline_options *option
                               const char *name);
 const char *tw_stream_name(tw_pipeline *pipeline, const char *name);
 
+/* Settles and releases the claims. */
+void tw_assemble(tw_pipeline *pipeline, tw_claims *claims);
 void tw_assemblers_start(tw_pipeline *pipeline);
 void tw_assemblers_stop(tw_pipeline *pipeline);
 

@@ -14,6 +14,17 @@ const RANGES = { "1h": "Last hour", "24h": "Last 24 hours" };
 const SHOWN_CAUSES = 6;
 const SHOWN_LETTERS = 10;
 
+/** @param {any} nats */
+function natsNotice({ connected, problem, span_requests, messages, lag_seconds }) {
+  const backlog =
+    `${count(span_requests)} span requests and ${count(messages)} messages to replicate, ` +
+    `${count(lag_seconds)} s behind.`;
+  const trouble = `NATS: ${problem}. ${backlog}`;
+  return connected
+    ? el("p", "muted", `Sharing work through NATS: ${backlog}`)
+    : el("p", { class: "banner", role: "alert" }, icon("alert"), trouble);
+}
+
 /** @param {string} name @param {Exclude<keyof Point, "at">} key */
 const series = (name, key, scale = 1) => ({
   name,
@@ -131,6 +142,7 @@ async function report(range, refresh) {
     ),
     status.store.problem &&
       el("p", { class: "banner", role: "alert" }, icon("alert"), status.store.problem),
+    status.nats && natsNotice(status.nats),
     isNew
       ? connectGuide(await get("v1/listeners"), status.totals.spans)
       : [totals(status), charts(timeline, causesCard(kept.facets.cause, range))],

@@ -55,7 +55,10 @@ static bool add_delivery(tw_admin_task *task, cJSON *object, const tw_kept_run *
     if (self.found) return true;
     /* It may have been acknowledged during the search. */
     bool sent = !find_unsent(kept, queue, &sent_at) && sent_at.unix_ms;
-    tw_task_add_text(task, object, "state", sent ? "delivered" : "not_delivered");
+    tw_task_add_text(task, object, "state",
+                     sent                                    ? "delivered"
+                     : task->pipeline->options->store.shared ? "shared"
+                                                             : "not_delivered");
     if (sent) tw_task_add_time(task, object, "at", sent_at);
     return true;
 }

@@ -4,6 +4,7 @@
 #include "core/pipeline/admin/kept_run.h"
 #include "core/pipeline/admin/messages.h"
 #include "core/pipeline/consumer.h"
+#include "core/pipeline/sharing.h"
 #include "store/review.h"
 
 static void add_activity(tw_admin_task *task, cJSON *object, tw_activity activity)
@@ -62,6 +63,18 @@ static const char *state_of(const tw_consumer_health *health, bool has_peer)
     if (!has_peer) return "ok";
     if (health->succeeded_at.unix_ms) return health->failing ? "failing" : "ok";
     return health->error.kind ? "failing" : "idle";
+}
+
+static void add_link(tw_admin_task *task)
+{
+    if (!task->admin->is_running || !task->pipeline->sharing) return;
+    tw_sharing_state state = tw_sharing_check(task->pipeline);
+    cJSON *nats = tw_json_add_object(task->arena, task->result, "nats");
+    tw_json_add_bool(task->arena, nats, "connected", !state.problem.kind);
+    tw_task_add_text(task, nats, "problem", state.problem.kind ? state.problem.message : NULL);
+    tw_task_add_count(task, nats, "span_requests", state.spans.records);
+    tw_task_add_count(task, nats, "messages", state.messages);
+    tw_json_add_int(task->arena, nats, "lag_seconds", state.spans.oldest_ms / 1000);
 }
 
 /* `consumer` is NULL when nothing works on the lane. */
@@ -196,6 +209,7 @@ bool tw_admin_status(tw_admin_task *task, tw_error *err)
     tw_task_add_text(task, task->result, "version", TW_VERSION);
     tw_task_add_time(task, task->result, "started_at", series.started_at);
     add_store(task);
+    add_link(task);
     tw_task_add_count(task, task->result, "kept", tw_cards_count(task->store));
     add_activity(task, tw_json_add_object(task->arena, task->result, "totals"), series.totals);
     add_queues(task);

@@ -115,11 +115,12 @@ Test(config, variables_override_the_file_but_no_agent_and_no_later_exporter)
     const tw_exporter_options *moved = tw_load_path(NULL).pipeline.exporters;
     cr_expect(!moved->built_in && strstr(moved->endpoint, "moved"));
     setenv("TAILWISE_OTLP_HTTP_ADDR", "4318", 1);
-    setenv("TAILWISE_NATS_URL", "nats://127.0.0.1:1", 1);
+    setenv("TAILWISE_NATS_URL", "http://u:secret@127.0.0.1:1", 1);
     tw_load("otlp: {}");
     cr_expect_eq(tw_loading_problems.errors, 2);
     expect_reported("TAILWISE_OTLP_HTTP_ADDR must be HOST:PORT");
-    expect_reported("TAILWISE_NATS_URL is not supported by this version");
+    expect_reported("TAILWISE_NATS_URL must be nats://host:port");
+    cr_expect_null(strstr(tw_loading_report(), "secret"));
     cr_expect_null(strstr(tw_loading_report(), "/tmp/"));
 }
 
@@ -181,7 +182,7 @@ Test(config, variables_expand_in_tail_sampling_only)
     cr_expect_str_eq(config.scorer.judge.model, "${env:A} ${A} ${env:B:-x} $${B} ^a$ ${");
 }
 
-Test(config, keys_of_missing_features_load_at_their_defaults)
+Test(config, optional_features_load_at_their_defaults)
 {
     tw_load_valid("queue: {url: '', replicas: 1, connect_timeout: 5s, auth: {user: ''}, tls: {}}\n"
                   "observability:\n"
@@ -227,8 +228,10 @@ Test(config, each_mistake_is_one_problem_that_names_it)
         {"exporters: [{name: a, " BACK_END ", headers_env: H}]", "names H, which is not set"},
         {"tail_sampling: {policies: [{name: 'a${env:N}', type: always_sample}]}",
          "tail_sampling.policies[0].name uses the variable N, which is not set"},
-        {"queue: {replicas: 3}", "queue.replicas is not supported by this version"},
-        {"queue: {tls: {ca_file: a}}", "queue.tls.ca_file is not supported"},
+        {"queue: {replicas: 3}", "queue.replicas must be 1 without queue.url"},
+        {"queue: {auth: {user: a}}", "user and queue.auth.password_env go together"},
+        {"queue: {auth: {user: a, password_env: P, token_env: T}}", "queue.auth takes one of"},
+        {"queue: {url: 'nats://a', auth: {token_env: T}}", "token_env: T is not set"},
         {"observability: {error_sinks: [{kind: file}]}", "error_sinks[0].path is required"},
         {"observability: {error_sinks: [{kind: otlp}]}", "error_sinks[0].endpoint is required"},
         {"observability: {error_sinks: [{kind: syslog}]}", "one of stdout, file, otlp"},

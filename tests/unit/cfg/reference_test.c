@@ -79,9 +79,6 @@ static cJSON *schema_of_members(const tw_key *section)
 static cJSON *schema_of(const tw_key *key)
 {
     if (key->type == TW_KEY_SECTION) return schema_of_members(key);
-    if (key->unsupported)
-        return from_yaml(
-            FORMAT("{description: Not supported by this version., const: %s}", key->preset));
     cJSON *schema = from_yaml(types[key->type].schema);
     add_text(schema, "description", key->doc);
     if (key->preset) tw_json_add_node(ARENA, schema, "default", from_yaml(key->preset));
@@ -121,7 +118,7 @@ static const char *type_cell(const tw_key *key)
 }
 
 typedef struct {
-    tw_buf keys, variables, unsupported;
+    tw_buf keys, variables;
 } tables;
 
 static void add_rows(tables *out, const tw_key *section, const char *prefix)
@@ -129,11 +126,6 @@ static void add_rows(tables *out, const tw_key *section, const char *prefix)
     for (const tw_key *key = section->members; key->name; key++) {
         const char *path = FORMAT("%s%s", prefix, key->name);
         const char *preset = key->preset ? FORMAT("`%s`", key->preset) : "";
-        if (key->unsupported) {
-            tw_buf_format(&out->unsupported, "| `%s`%s | %s |\n", path,
-                          key->variable ? FORMAT(", `%s`", key->variable) : "", preset);
-            continue;
-        }
         if (key->variable) tw_buf_format(&out->variables, "| `%s` | `%s` |\n", key->variable, path);
         if (key->type != TW_KEY_SECTION)
             tw_buf_format(&out->keys, "| `%s` | %s | %s | %s%s |\n", path, type_cell(key),
@@ -186,7 +178,6 @@ Test(config_reference, the_page_is_current)
     tw_str page = with_table(contents(path), "keys",
                              "| Key | Type | Default | Meaning |\n|---|---|---|---|", &all.keys);
     page = with_table(page, "variables", "| Variable | Overrides |\n|---|---|", &all.variables);
-    page = with_table(page, "unsupported", "| Key | Accepted value |\n|---|---|", &all.unsupported);
     expect_current(path, page);
 }
 
@@ -215,7 +206,7 @@ Test(config_reference, the_schema_takes_the_examples_and_refuses_mistakes)
                          "%s: %s", *path, why.ptr);
     globfree(&files);
     const char *mistakes[] = {"servr: {}", "server: {workers: 0}", "otlp: {max_wait: 5}",
-                              "exporters: [{name: a}]", "queue: {replicas: 3}"};
+                              "exporters: [{name: a}]", "queue: {replicas: 9}"};
     for (size_t i = 0; i < TW_COUNT(mistakes); i++)
         cr_expect_eq(validate(from_yaml(mistakes[i]), &why), TW_SCHEMA_INVALID, "%s", mistakes[i]);
 }
