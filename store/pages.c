@@ -12,7 +12,8 @@ static tw_meta read_meta(int fd, size_t offset)
     tw_meta meta = {0}, again = {0};
     /* An engine may be writing it. */
     do again = meta;
-    while (pread(fd, &meta, sizeof meta, (off_t)offset) > 0 && memcmp(&meta, &again, sizeof meta));
+    while (pread(fd, &meta, sizeof meta, (off_t)offset) > 0
+           && !tw_str_eq(TW_BYTES_OF(meta), TW_BYTES_OF(again)));
     return meta;
 }
 

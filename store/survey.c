@@ -42,7 +42,7 @@ static bool claim(const walker *self, size_t page, tw_page_use use)
     if (page >= (use == TW_USE_FREE ? survey->use_count : survey->pages.count))
         return flaw(self, page, "is past the end of the file");
     if (survey->uses[page]) return flaw(self, page, "has another use");
-    survey->uses[page] = use;
+    survey->uses[page] = (uint8_t)use;
     return true;
 }
 

@@ -11,7 +11,7 @@
 #define NOTHING_COMES_DUE "otlp: {idle_timeout: 5m, max_wait: 10m}"
 enum { AT_ONCE = 16, GRPC_INVALID_ARGUMENT = 3, GRPC_RESOURCE_EXHAUSTED = 8 };
 
-/* The cap counts what is merely mapped, so threads get the small stacks that they use. */
+/* This cap also counts memory that is never touched, so threads get smaller stacks. */
 static tw_rig *start_capped(const char *yaml)
 {
     tw_rig *rig = tw_rig_open(yaml, TW_RIG_LOCAL_JUDGE);
@@ -111,12 +111,19 @@ static tw_str nested_protobuf(tw_rig *rig, size_t depth)
     tw_buf bytes = {0};
     for (size_t level = 0; level < depth; level++) {
         uint8_t field = level < TW_COUNT(outer) ? outer[level] : inner[level % 2];
-        tw_buf_byte(&bytes, (uint8_t)(field << 3 | TW_WIRE_BYTES));
+        tw_buf_byte(&bytes, (char)(field << 3 | TW_WIRE_BYTES));
         size_t len = (depth - level - 1) * LEVEL_BYTES;
         for (size_t i = 1; i < LEVEL_BYTES; i++, len >>= LENGTH_BITS)
-            tw_buf_byte(&bytes, (uint8_t)(len % MORE | (i + 1 < LEVEL_BYTES ? MORE : 0)));
+            tw_buf_byte(&bytes, (char)(len % MORE | (i + 1 < LEVEL_BYTES ? MORE : 0)));
     }
     return tw_buf_finish(&bytes, &rig->arena);
+}
+
+static void expect_too_deep(tw_rig *rig, const char *addr, const char *type, tw_str body)
+{
+    tw_http_reply reply = tw_rig_request(rig, addr, "/v1/traces", type, body);
+    cr_assert(reply.status == 400 && tw_str_find(reply.body, TW_STR("nest")), "%ld: %s",
+              reply.status, reply.body.ptr);
 }
 
 Test(input, deep_nesting_is_refused_on_every_transport)
@@ -128,14 +135,10 @@ Test(input, deep_nesting_is_refused_on_every_transport)
                              TW_STR("{\"arrayValue\":{\"values\":["), DEPTH, "");
     tw_str arrays = repeated(rig, "{\"question\":\"q\",\"other\":", TW_STR("["), DEPTH, "");
     double start = tw_engine_cpu_seconds(rig);
-    tw_http_reply replies[] = {
-        tw_rig_request(rig, rig->otlp_http_addr, "/v1/traces", PROTOBUF, protobuf),
-        tw_rig_request(rig, rig->otlp_http_addr, "/v1/traces", JSON, values),
-        tw_rig_request(rig, rig->otlp_http_addr, "/v1/traces", JSON, arrays),
-        tw_rig_post(rig, "/v1/traces", arrays)};
-    for (size_t i = 0; i < TW_COUNT(replies); i++)
-        cr_assert(replies[i].status == 400 && tw_str_find(replies[i].body, TW_STR("nest")),
-                  "request %zu got %ld: %s", i, replies[i].status, replies[i].body.ptr);
+    expect_too_deep(rig, rig->otlp_http_addr, PROTOBUF, protobuf);
+    expect_too_deep(rig, rig->otlp_http_addr, JSON, values);
+    expect_too_deep(rig, rig->otlp_http_addr, JSON, arrays);
+    expect_too_deep(rig, rig->api_addr, JSON, arrays);
     cr_assert_eq(export_by_grpc(rig, (tw_grpc_request){.message = protobuf}),
                  GRPC_INVALID_ARGUMENT);
     tw_figure("five refusals took %.2f s of CPU", tw_engine_cpu_seconds(rig) - start);
