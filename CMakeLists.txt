@@ -84,6 +84,7 @@ endif()
 add_executable(tailwise core/app/main.c)
 target_compile_options(tailwise PRIVATE -Wconversion)
 target_link_libraries(tailwise PRIVATE tw_app)
+include(packaging/install.cmake)
 
 if(TAILWISE_TESTS)
   add_subdirectory(tests)
