@@ -12,7 +12,7 @@
 
 #include "core/base/file.h"
 
-#define SANITIZER_OPTIONS "exitcode=99:print_stacktrace=1"
+#define SANITIZER_OPTIONS "exitcode=99:halt_on_error=1:print_stacktrace=1"
 enum { SANITIZER_STATUS = 99, EXEC_FAILED = 127 };
 enum { DEADLINE_MS = TW_MOCK_DEADLINE_SECONDS * 1000, EXIT_DEADLINE_MS = 600000, NAP_MS = 10 };
 enum { SHOWN_LOG_BYTES = 3000 };
