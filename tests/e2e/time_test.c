@@ -247,7 +247,9 @@ SCENARIO(a_runaway_trace_takes_bounded_memory_and_delays_no_other)
         tw_rig_await(rig, "the runaway trace's spans", more_has_arrived, &arrived);
     cr_assert_eq(expect_export(RUNAWAY_SPANS, "above_threshold")->id, ROOT);
     cr_assert_eq(tw_count_decisions(rig, trace_id), 1);
-#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+    /* A sanitizer's own memory would count, and the other binary is the one with TSan. */
+#ifndef __SANITIZE_ADDRESS__
+    if (getenv("TAILWISE_TEST_BINARY")) return;
     cr_assert_lt(peak_heap_bytes, RUNAWAY_SPANS * OUTPUT_BYTES,
                  "the engine held %zu MiB, more than the trace's text", peak_heap_bytes / TW_MIB);
 #endif
