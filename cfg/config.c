@@ -10,8 +10,10 @@
 #include "cfg/fill.h"
 #include "cfg/headers.h"
 #include "cfg/nats.h"
+#include "cfg/processors.h"
 #include "cfg/telemetry.h"
 #include "cfg/values.h"
+#include "cfg/yaml.h"
 #include "core/trace/redact/redact.h"
 #include "net/address.h"
 #include "score/operations/sampling.h"
@@ -271,8 +273,10 @@ static void compile_redaction(const loader *self)
 void tw_config_load(tw_config *config, const char *path, tw_problems *problems)
 {
     *config = (tw_config){0};
-    loader self = {config, tw_fill(&tw_config_root, path, problems, config), problems,
-                   problems->arena};
+    cJSON *tree = path ? tw_yaml_read(path, problems) : NULL;
+    tw_adopt_processors(tree, problems);
+    tw_fill(&tw_config_root, tree, path, problems, config);
+    loader self = {config, tree, problems, problems->arena};
 
     config->tree = self.root;
     settle_store_dir(&self);

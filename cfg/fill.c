@@ -140,11 +140,10 @@ static void fill_section(const tw_key *section, tw_key_source in, char *base, bo
     }
 }
 
-cJSON *tw_fill(const tw_key *root, const char *path, tw_problems *problems, void *target)
+void tw_fill(const tw_key *root, const cJSON *tree, const char *path, tw_problems *problems,
+             void *target)
 {
-    cJSON *tree = path ? tw_yaml_read(path, problems) : NULL;
     const char *slash = path ? strrchr(path, '/') : NULL;
     tw_str directory = {path, slash ? (size_t)(slash - path) + 1 : 0};
     fill_section(root, (tw_key_source){problems, tree, "", directory, root}, target, true);
-    return tree;
 }

@@ -3,6 +3,7 @@
 
 #include "cfg/keys.h"
 
-/* `root` is a section laid over `target`, which is zeroed. Returns the file's tree; NULL when
- * `path` is NULL or the file cannot be parsed, and then only the rest applies. */
-cJSON *tw_fill(const tw_key *root, const char *path, tw_problems *problems, void *target);
+/* `root` is a section laid over `target`, which is zeroed. `tree` was read from `path`; when it
+ * is NULL, only the rest applies. */
+void tw_fill(const tw_key *root, const cJSON *tree, const char *path, tw_problems *problems,
+             void *target);

@@ -1,6 +1,7 @@
 #include "core/app/test_cases.h"
 
 #include "cfg/fill.h"
+#include "cfg/yaml.h"
 #include "core/trace/redact/redact.h"
 
 /* Chosen so that neither the random floor nor a probabilistic policy with the default salt picks
@@ -54,7 +55,9 @@ tw_test_cases tw_test_cases_read(const char *path, tw_problems *problems)
 {
     static const tw_key root = {"", TW_KEY_SECTION, .members = file_keys};
     tw_test_cases file = {0};
-    file.tree = tw_fill(&root, path, problems, &file);
+    cJSON *tree = tw_yaml_read(path, problems);
+    tw_fill(&root, tree, path, problems, &file);
+    file.tree = tree;
     if (!file.count && !problems->errors)
         tw_problems_add(problems, NULL, "cases must list at least one case");
     return file;

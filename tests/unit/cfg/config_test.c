@@ -259,3 +259,26 @@ Test(config, every_example_loads_with_its_judges_and_rules)
     }
     globfree(&files);
 }
+
+Test(config, the_collectors_blocks_may_keep_their_heading)
+{
+    tw_config config = tw_load_valid(
+        "processors:\n"
+        "  batch:\n"
+        "  tail_sampling/llm: {decision_wait: 5s, policies: [{name: a, type: always_sample}]}\n"
+        "  jevtraces: {base_url: 'http://127.0.0.1:1'}\n"
+        "service: {pipelines: {traces: {processors: [jevtraces, tail_sampling/llm]}}}\n");
+    cr_expect(config.pipeline.policies && config.pipeline.operations);
+    cr_expect_eq(config.pipeline.timing.idle_timeout_ms, 5 * SECOND);
+    expect_reported(":2: processors.batch is ignored");
+    expect_reported(":5: service is ignored");
+
+    tw_load(WAIT_5S "processors:\n"
+                    "  tail_sampling: {}\n"
+                    "  attributes/scrub: {}\n"
+                    "receivers: {otlp: }\n");
+    cr_expect_eq(tw_loading_problems.errors, 3, "%s", tw_loading_report());
+    expect_reported(":3: processors.tail_sampling is a second tail_sampling block");
+    expect_reported(":4: processors.attributes/scrub is not supported");
+    expect_reported("set otlp.grpc_addr");
+}
