@@ -12,12 +12,40 @@
 #define ORDINARY_ENVELOPE_BYTES (16 * TW_KIB)
 #define MAX_COPIED_BYTES (256 * TW_MIB)
 
+/* Unknown keys are skipped, so JSON that was meant for another route would be acknowledged and
+ * lost. This is asked only of JSON in which nothing was found. */
+static bool check_route(tw_signal signal, tw_str json, tw_error *err)
+{
+    static const struct {
+        const char *key, *advice;
+    } strays[] = {
+        {"question", "a run in the JSON API's shape; send it to /v1/traces on the API's port"},
+        {"resourceSpans", "spans; send it to /v1/traces"},
+        {"resourceLogs", "log records; send it to /v1/logs"},
+        {"resourceMetrics", "metrics; send it to /v1/metrics"},
+    };
+    tw_json_reader reader = tw_json_reader_of(json);
+    tw_json_value value = tw_json_read(&reader);
+    const char *advice = NULL, *own = signal == TW_SIGNAL_LOGS ? "resourceLogs" : "resourceSpans";
+    for (tw_str key; !advice && tw_json_read_member(&reader, &key, &value);) {
+        bool is_empty =
+            value.kind == TW_JSON_NULL
+            || (value.kind == TW_JSON_ARRAY && tw_json_read_more(&reader) && *reader.at == ']');
+        for (size_t i = 0; !is_empty && !tw_str_is(key, own) && i < TW_COUNT(strays); i++)
+            if (tw_str_is(key, strays[i].key)) advice = strays[i].advice;
+        tw_json_skip(&reader, value);
+    }
+    tw_buf_fini(&reader.key);
+    return !advice || tw_fail(err, TW_INVALID, "the body holds %s", advice);
+}
+
 static bool decode_json(tw_buf *out, tw_signal signal, tw_str json, tw_error *err)
 {
     if (tw_str_trim(json).len == 0) return true;
     tw_buf_reserve(out, json.len);
     tw_json_reader reader = tw_json_reader_of(json);
-    if (tw_otlp_from_json(out, signal, &reader, err)) return tw_json_read_end(&reader, err);
+    if (tw_otlp_from_json(out, signal, &reader, err))
+        return tw_json_read_end(&reader, err) && (out->len || check_route(signal, json, err));
     tw_json_read_close(&reader, err);
     return false;
 }

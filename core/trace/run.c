@@ -118,8 +118,14 @@ bool tw_run_read_json(tw_arena *arena, tw_json_reader *reader, tw_run *run, tw_r
     if (extras) *extras = (tw_run_extras){0};
     tw_json_value value = tw_json_read(reader);
     if (value.kind != TW_JSON_OBJECT) return tw_fail(err, TW_INVALID, "a trace must be an object");
-    for (tw_str key; tw_json_read_member(reader, &key, &value);)
+    bool has_spans = false;
+    for (tw_str key; tw_json_read_member(reader, &key, &value);) {
+        has_spans |= tw_str_is(key, "resourceSpans");
         if (!read_member(&self, key, value, extras)) return false;
+    }
+    if (has_spans && !run->question.len)
+        return tw_fail(err, TW_INVALID,
+                       "the body holds OTLP spans; send it to /v1/traces on the OTLP/HTTP port");
     if (!tw_str_trim(run->question).len) return tw_fail(err, TW_INVALID, "question is required");
     if (!run->final_answer.ptr)
         return tw_fail(err, TW_INVALID, "final_answer is required; send \"\" if the run gave none");

@@ -154,6 +154,25 @@ Test(otlp_http, a_refusal_is_a_status_in_the_encoding_of_the_request, .init = st
     tw_rig_stop(rig);
 }
 
+Test(otlp_http, json_for_another_route_is_refused_and_not_lost, .init = start)
+{
+    tw_str run = tw_json_run_make(rig, 1, TW_BAD_ANSWER).json;
+    expect_refusal(post(TW_AS_JSON, run), 400, false, "on the API's port");
+    expect_refusal(post(TW_AS_JSON, TW_STR("{\"resourceLogs\":[{}]}")), 400, false, "/v1/logs");
+    expect_refusal(post(TW_AS_JSON, TW_STR("{\"a\":[1],\"resourceMetrics\":[{}]}")), 400, false,
+                   "/v1/metrics");
+    tw_str spans = TW_STR("{\"resourceSpans\":[{}]}");
+    expect_refusal(
+        tw_socket_ask(&rig->arena, rig->otlp_http_addr, "POST /v1/logs", TW_AS_JSON, spans), 400,
+        false, "/v1/traces");
+    cr_expect(strstr(tw_rig_post(rig, "/v1/traces", spans).body.ptr, "on the OTLP/HTTP port"));
+    for (const char *const *nothing =
+             TW_NAMES("{\"future\":1}", "{\"resourceSpans\":[null],\"resourceLogs\":[ ]}");
+         *nothing; nothing++)
+        cr_expect_eq(post(TW_AS_JSON, tw_str_of(*nothing)).status, 200, "%s", *nothing);
+    tw_rig_stop(rig);
+}
+
 Test(otlp_http, the_largest_body_passes_and_one_byte_more_does_not, .init = start)
 {
     const char *const headers[] = {TW_AS_PROTOBUF, TW_AS_PROTOBUF "Transfer-Encoding: chunked\r\n",
