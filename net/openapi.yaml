@@ -154,6 +154,7 @@ paths:
         - {name: limit, in: query, schema: {type: integer}, description: "Up to 1000; 50 is the default"}
         - {name: offset, in: query, schema: {type: integer}, description: "Runs to skip"}
         - {name: before, in: query, schema: {type: integer}, description: "Only runs whose id is lower"}
+        - {name: with, in: query, schema: {type: string, enum: [export]}, description: "Gives each agent run an `export`: what `/v1/kept/{id}/run` answers, as text. The page then ends early, after 16 MiB"}
       responses:
         "200":
           description: "One page of the list."

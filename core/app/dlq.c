@@ -3,7 +3,7 @@
 #include "core/app/commands.h"
 #include "core/app/printers.h"
 
-#define CHOICE "[STREAM [SEQUENCE]]"
+#define CHOICE "[STREAM [SEQUENCE | TRACE_ID]]"
 
 /* Which letters an action is about. */
 typedef struct {
@@ -25,6 +25,14 @@ static const char *stream_named(tw_arena *arena, const char *name)
     return is_short ? tw_str_format(arena, "%s_dlq", name).ptr : name;
 }
 
+/* After a stream's name, whatever is not a number is a trace id. */
+static void choose_letter(letters *self, const char *name)
+{
+    bool is_number = tw_str_to_i64(tw_str_of(name), &(int64_t){0});
+    bool is_trace = !is_number || strlen(name) == 2 * sizeof(tw_trace_id);
+    *(is_trace && name[0] ? &self->trace_id : &self->sequence) = name;
+}
+
 /* `extra` may be NULL. */
 static void parse(letters *self, tw_call *call, const tw_flag *extra)
 {
@@ -38,7 +46,7 @@ static void parse(letters *self, tw_call *call, const tw_flag *extra)
     };
     tw_store_client_parse(&self->client, flags, TW_COUNT(flags) - !extra, 0, 2);
     if (call->files.count > 0) self->stream = stream_named(&call->arena, call->files.items[0]);
-    if (call->files.count > 1) self->sequence = call->files.items[1];
+    if (call->files.count > 1) choose_letter(self, call->files.items[1]);
 }
 
 static const cJSON *find(letters *self, const char *limit, tw_error *err)
@@ -77,7 +85,7 @@ static int show(tw_call *call)
     tw_store_client_parse(&self.client, NULL, 0, 1, 2);
     if (call->files.count == 1) self.trace_id = call->files.items[0];
     if (call->files.count == 2) self.stream = stream_named(arena, call->files.items[0]);
-    if (call->files.count == 2) self.sequence = call->files.items[1];
+    if (call->files.count == 2) choose_letter(&self, call->files.items[1]);
     const cJSON *found = find(&self, "1", &err);
     if (!found) return tw_call_fail(&err);
     const cJSON *rows = tw_json_get(found, "letters"), *letter = cJSON_GetArrayItem(rows, 0);
@@ -101,7 +109,7 @@ static int change(letters *self, const char *path)
 {
     tw_error err;
     const cJSON *reply = tw_store_client_post(&self->client, path, TW_PAIRS(FILTERS(self)), &err);
-    if (reply && self->sequence && tw_json_real(reply->child, 0) == 0)
+    if (reply && self->client.call->files.count > 1 && tw_json_real(reply->child, 0) == 0)
         return tw_call_fail(&(tw_error){TW_NOT_FOUND, "there is no such dead letter"});
     return tw_store_client_report(&self->client, reply, print_count, &err);
 }
@@ -135,7 +143,8 @@ int tw_command_dlq(tw_call *call)
 {
     static const tw_command actions[] = {
         {"dlq ls", CHOICE, "Lists dead letters. STREAM is traces or exports.", list},
-        {"dlq show", "STREAM SEQUENCE | TRACE_ID", "Shows one with its headers and payload.", show},
+        {"dlq show", "STREAM SEQUENCE | [STREAM] TRACE_ID",
+         "Shows one with its headers and payload.", show},
         {"dlq replay", CHOICE, "Puts dead letters back in their queues.", replay},
         {"dlq purge", CHOICE, "Deletes dead letters.", purge},
         {0},

@@ -182,14 +182,12 @@ static int mark(tw_call *call)
     return tw_store_client_report(&client, reply, print_mark, &err);
 }
 
-static bool print_reply(tw_store_client *client, const char *path, const char *end, tw_error *err)
+static bool export_marks(tw_store_client *client, tw_error *err)
 {
-    tw_arena arena = {0};
-    tw_str reply;
-    bool ok =
-        tw_store_client_call(client, &arena, &(tw_admin_request){"GET", .path = path}, &reply, err);
-    if (ok) printf("%.*s%s", TW_FMT(reply), end);
-    tw_arena_fini(&arena);
+    tw_str lines;
+    bool ok = tw_store_client_call(client, &client->call->arena,
+                                   &(tw_admin_request){"GET", .path = "/v1/marks"}, &lines, err);
+    if (ok) printf("%.*s", TW_FMT(lines));
     return ok;
 }
 
@@ -199,6 +197,7 @@ static bool export_pages(tw_store_client *client, tw_pairs query, size_t *skippe
     tw_arena *arena = &client->call->arena, page = {0};
     *TW_PUSH(arena, query.items, query.count) = (tw_pair){"sort", "newest"};
     *TW_PUSH(arena, query.items, query.count) = (tw_pair){"limit", "1000"};
+    *TW_PUSH(arena, query.items, query.count) = (tw_pair){"with", "export"};
     tw_pair *before = TW_PUSH(arena, query.items, query.count);
     before->key = "before";
     bool ok = true;
@@ -208,11 +207,11 @@ static bool export_pages(tw_store_client *client, tw_pairs query, size_t *skippe
             client, &page, &(tw_admin_request){"GET", "/v1/kept", .query = query}, &reply, err);
         const cJSON *runs = ok ? tw_json_get(tw_json_parse(&page, reply, NULL), "runs") : NULL;
         more = runs && runs->child;
-        for (const cJSON *row = more ? runs->child : NULL; ok && row; row = row->next) {
+        for (const cJSON *row = more ? runs->child : NULL; row; row = row->next) {
             if (!row->next) before->value = tw_json_print(arena, tw_json_get(row, "id")).ptr;
-            if (print_reply(client, path_of(&page, row, "/run"), "\n", err)) continue;
-            ok = err->kind == TW_UNSCORABLE || err->kind == TW_NOT_FOUND;
-            ++*skipped;
+            const char *line = cJSON_GetStringValue(tw_json_get(row, "export"));
+            if (line) puts(line);
+            *skipped += !line;
         }
     }
     return ok;
@@ -232,8 +231,7 @@ static int export(tw_call *call)
             return tw_call_fail(&(tw_error){
                 TW_INVALID, "-labelled takes no filters; use -mark any to combine them"});
     size_t skipped = 0;
-    if (labelled ? !print_reply(&client, "/v1/marks", "", &err)
-                 : !export_pages(&client, query, &skipped, &err))
+    if (labelled ? !export_marks(&client, &err) : !export_pages(&client, query, &skipped, &err))
         return tw_call_fail(&err);
     if (skipped) fprintf(stderr, "Left out, as not agent runs or just expired: %zu\n", skipped);
     return TW_EXIT_OK;

@@ -41,14 +41,18 @@ int tw_command_learn(tw_call *call)
     tw_labelled_input input;
     tw_error err;
     tw_store_client_parse(&client, NULL, 0, 1, SIZE_MAX);
-    if (!tw_labelled_read_any(call, call->files, &input, &err) || !teach(&client, &input, &err))
-        return tw_call_fail(&err);
+    /* Whoever has the store open redacts, once. */
+    tw_reader_options *reader = &call->config.pipeline.reader, with_redactor = *reader;
+    reader->redactor = NULL;
+    bool ok = tw_labelled_read_any(call, call->files, &input, &err);
+    *reader = with_redactor;
+    if (!ok || !teach(&client, &input, &err)) return tw_call_fail(&err);
     size_t failed = 0;
     for (size_t i = 0; i < input.count; i++) failed += input.failed[i];
     if (client.json)
         printf("{\"learned\":%zu,\"failed\":%zu}\n", input.count, failed);
     else
-        printf("The local judge in %s has learned from %zu runs, %zu of them failed.\n", client.dir,
-               input.count, failed);
+        printf("The local judge in %s has learned from %zu run%s, %zu of them failed.\n",
+               client.dir, input.count, input.count == 1 ? "" : "s", failed);
     return TW_EXIT_OK;
 }

@@ -138,11 +138,7 @@ static bool call_engine(const tw_store_client *self, tw_arena *arena,
         return !reply.body_cut || tw_fail(err, TW_TOO_LARGE, "the engine's answer is too long");
     tw_str why = tw_json_text(arena, tw_json_get(tw_json_parse(arena, reply.body, NULL), "error"));
     if (!why.len) why = tw_str_format(arena, "the engine answered %ld", reply.status);
-    return tw_fail(err,
-                   reply.status == 404   ? TW_NOT_FOUND
-                   : reply.status == 422 ? TW_UNSCORABLE
-                                         : TW_REJECTED,
-                   "%.*s", TW_FMT(why));
+    return tw_fail(err, reply.status == 404 ? TW_NOT_FOUND : TW_REJECTED, "%.*s", TW_FMT(why));
 }
 
 bool tw_store_client_call(tw_store_client *self, tw_arena *arena, const tw_admin_request *request,

@@ -282,3 +282,38 @@ Test(operate_kept, marks_outlive_their_runs_and_export_for_eval_and_learn)
     tw_rig_stop(other);
     tw_rig_stop(rig);
 }
+
+Test(operate_kept, labelled_runs_are_redacted_once_like_the_runs_they_teach_about)
+{
+    tw_rig *rig =
+        tw_rig_start("redact: [{pattern: 'could not|chars', action: length}]", TW_RIG_LOCAL_JUDGE);
+    tw_buf rows = {0};
+    for (int i = 0; i < 20; i++)
+        tw_buf_format(&rows,
+                      "{\"question\":\"Order %d?\",\"final_answer\":\"I %s\",\"label\":\"%s\"}\n",
+                      i, i % 4 ? "could not" : "did", i % 4 ? "failed" : "succeeded");
+    const char *file = tw_rig_write(rig, "labels.jsonl", tw_buf_finish(&rows, &rig->arena));
+    const char *refund = tw_rig_write(rig, "refund.json", TW_STR(REFUND));
+    const cJSON *trained = tw_operate_json(rig, TW_NAMES("score", "-train", file, refund));
+    tw_operate_json(rig, TW_NAMES("learn", file));
+    cr_assert_float_eq(p_keep_of_refund(rig), tw_at(trained, "p_keep")->valuedouble, 1e-6);
+    tw_rig_stop(rig);
+}
+
+Test(operate_kept, an_export_goes_on_past_large_runs_and_other_traces)
+{
+    enum { RUNS = 8 };
+    tw_rig *rig = tw_rig_start("exporters: []\ntail_sampling: {decision_wait: 100ms, policies: "
+                               "[{name: all, type: always_sample}]}",
+                               TW_RIG_LOCAL_JUDGE);
+    const char *answer = memset(tw_arena_array(&rig->arena, 3 * TW_MIB + 1, 1), 'x', 3 * TW_MIB);
+    for (uint64_t trace = 1; trace <= RUNS; trace++) tw_rig_send_run(rig, trace, 1, answer);
+    tw_rig_send_span(rig, (tw_test_span){RUNS + 1, 1, .name = "GET /cart"});
+    tw_rig_await_lines(rig, TW_DECISIONS, RUNS + 1);
+    tw_rig_result result = tw_operate(rig, TW_NAMES("kept", "export"));
+    cr_expect(strstr(result.err.ptr, "or just expired: 1"), "%s", result.err.ptr);
+    for (uint64_t trace = 1; trace <= RUNS; trace++)
+        cr_expect(strstr(result.out.ptr, tw_test_trace_hex(&rig->arena, trace)));
+    cr_expect_eq(result.out.len / (3 * TW_MIB), RUNS);
+    tw_rig_stop(rig);
+}

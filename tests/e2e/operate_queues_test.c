@@ -24,6 +24,9 @@ static void replay_refused_exports(bool while_running)
     const char *first = tw_test_trace_hex(&rig->arena, 1);
     const cJSON *letter = tw_operate_json(rig, DLQ("show", first));
     tw_expect_at(rig, letter, "headers.Tailwise-Exporter", "test");
+    tw_expect_at(rig, tw_operate_json(rig, DLQ("ls", "exports", first)), "total", "1");
+    tw_expect_at(rig, tw_operate_json(rig, DLQ("show", "exports", first)),
+                 "headers.Tailwise-Trace-Id", first);
     tw_expect_at(rig, letter, "payload.final_answer", TW_BAD_ANSWER);
     tw_expect_at(rig, tw_operate_json(rig, TW_NAMES("why", first)), "deliveries.0.state", "dead");
     tw_expect_at(rig, tw_operate_json(rig, TW_NAMES("status")), "dead_letters.dead", "4");

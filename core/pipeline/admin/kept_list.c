@@ -8,6 +8,7 @@
 #include "store/review.h"
 
 enum { DEFAULT_LIMIT = 50, MAX_LIMIT = 1000, MAX_WORDS = 16, SPARE_RANKS = 1024 };
+#define EXPORT_PAGE_BYTES (16 * TW_MIB)
 
 static const struct {
     const char *name;
@@ -26,7 +27,7 @@ typedef struct {
     tw_arena *arena;
     tw_str wanted[FACET_COUNT], trace_id, words[MAX_WORDS];
     size_t word_count;
-    bool wants_any_mark, by_severity;
+    bool wants_any_mark, by_severity, with_exports;
     tw_wall since, until;
     uint64_t before, offset, limit;
 
@@ -156,14 +157,17 @@ static bool read_filters(listing *self, const tw_admin_task *task, tw_error *err
     enum { ANY = 3 };
     static const char *const marks[] = {"failed", "fine", "none", "any", NULL};
     static const char *const orders[] = {"severity", "newest", NULL};
-    size_t mark = SIZE_MAX, order = 0;
+    static const char *const extras[] = {"export", NULL};
+    size_t mark = SIZE_MAX, order = 0, extra = SIZE_MAX;
     if (!tw_task_choice(task, "mark", marks, &mark, err)
-        || !tw_task_choice(task, "sort", orders, &order, err))
+        || !tw_task_choice(task, "sort", orders, &order, err)
+        || !tw_task_choice(task, "with", extras, &extra, err))
         return false;
     for (size_t i = 0; i < MARK_FACET; i++) self->wanted[i] = tw_task_text(task, facets[i].name);
     if (mark < ANY) self->wanted[MARK_FACET] = tw_str_of(marks[mark]);
     self->wants_any_mark = mark == ANY;
     self->by_severity = order == 0;
+    self->with_exports = extra == 0;
     self->trace_id = tw_utf8_clip(tw_task_text(task, "trace_id"), TW_CARD_ID_BYTES);
     return read_words(self, tw_task_text(task, "q"), err)
            && tw_task_time(task, "since", &self->since, err)
@@ -179,8 +183,8 @@ static void add_names(tw_arena *arena, cJSON *row, const char *key, tw_str names
     while (names.len) tw_json_add_text(arena, list, NULL, next_name(&names));
 }
 
-/* One that has expired since the pass is left out. */
-static void add_row(tw_admin_task *task, cJSON *rows, uint64_t number)
+/* One that has expired since the pass is left out, and gives NULL. */
+static cJSON *add_row(tw_admin_task *task, cJSON *rows, uint64_t number)
 {
     static const char *const keys[TW_CARD_FIELD_COUNT] = {
         "trace_id", "agent", "rule", "cause", "flags", "policies", "reason", "question", "answer"};
@@ -190,7 +194,7 @@ static void add_row(tw_admin_task *task, cJSON *rows, uint64_t number)
     tw_error gone;
     if (!tw_card_read(task->store, number, arena, &bytes, &mark, &gone)
         || !tw_card_decode(bytes, &card))
-        return;
+        return NULL;
     cJSON *row = tw_json_add_object(arena, rows, NULL);
     tw_task_add_count(task, row, "id", number);
     tw_task_add_time(task, row, "kept_at", card.head.kept_at);
@@ -204,6 +208,7 @@ static void add_row(tw_admin_task *task, cJSON *rows, uint64_t number)
     }
     tw_task_add_count(task, row, "spans", card.head.span_count);
     tw_task_add_text(task, row, "mark", tw_mark_name(mark));
+    return row;
 }
 
 bool tw_admin_list_kept(tw_admin_task *task, tw_error *err)
@@ -219,7 +224,11 @@ bool tw_admin_list_kept(tw_admin_task *task, tw_error *err)
     tw_task_add_count(task, task->result, "offset", self.offset);
     tw_task_add_count(task, task->result, "limit", self.limit);
     cJSON *rows = tw_json_add_array(task->arena, task->result, "runs");
-    for (size_t i = self.offset; i < self.best_count; i++) add_row(task, rows, self.best[i].number);
+    for (size_t i = self.offset, bytes = 0; i < self.best_count && bytes < EXPORT_PAGE_BYTES; i++) {
+        cJSON *row = add_row(task, rows, self.best[i].number);
+        if (row && self.with_exports && !tw_add_export(task, row, self.best[i].number, &bytes, err))
+            return false;
+    }
     cJSON *counts = tw_json_add_object(task->arena, task->result, "facets");
     for (size_t i = 0; i < FACET_COUNT; i++)
         tw_facet_add_json(&self.counts[i], task->arena, counts, facets[i].name);

@@ -32,3 +32,7 @@ TW_MUST_USE bool tw_kept_run_of_task(tw_admin_task *task, tw_kept_run *kept, tw_
 void tw_add_decision(tw_admin_task *task, const cJSON *decision);
 void tw_add_waterfall(tw_admin_task *task, const tw_trace *trace);
 TW_MUST_USE bool tw_add_deliveries(tw_admin_task *task, const tw_kept_run *kept, tw_error *err);
+/* Adds to `row` the run as a line of `kept export`, and its length to `bytes`. Adds nothing for one
+ * that has expired or is not an agent run. */
+TW_MUST_USE bool tw_add_export(tw_admin_task *task, cJSON *row, uint64_t number, size_t *bytes,
+                               tw_error *err);

@@ -1,6 +1,7 @@
 /* Marks and labels: what people say of runs, and teaching it to the local judge. */
 #include "core/base/utf8.h"
 #include "core/pipeline/admin/kept_run.h"
+#include "core/trace/redact/redact.h"
 #include "score/quality.h"
 #include "store/review.h"
 
@@ -59,6 +60,22 @@ bool tw_admin_export_kept(tw_admin_task *task, tw_error *err)
     if (!kept.run) return tw_fail(err, TW_UNSCORABLE, "the trace is not an agent run");
     task->result = labelled(task, kept.run, kept.mark);
     return true;
+}
+
+bool tw_add_export(tw_admin_task *task, cJSON *row, uint64_t number, size_t *bytes, tw_error *err)
+{
+    tw_arena scratch = {0};
+    tw_admin_task reading = *task;
+    reading.arena = &scratch;
+    tw_kept_run kept;
+    bool ok = tw_kept_run_read(&reading, number, &kept, err);
+    if (ok && kept.run) {
+        tw_str line = tw_json_print(&scratch, labelled(&reading, kept.run, kept.mark));
+        tw_json_add_text(task->arena, row, "export", line);
+        *bytes += line.len;
+    }
+    tw_arena_fini(&scratch);
+    return ok || err->kind == TW_NOT_FOUND;
 }
 
 bool tw_admin_mark(tw_admin_task *task, tw_error *err)
@@ -131,6 +148,9 @@ bool tw_admin_learn(tw_admin_task *task, tw_error *err)
             return tw_wrap(err, "line %zu", number);
     }
     if (!count) return tw_fail(err, TW_INVALID, "the body must be labelled runs, one on each line");
+
+    for (size_t i = 0; i < count; i++)
+        tw_redact_run(task->pipeline->options->reader.redactor, task->arena, &examples[i].run);
 
     lesson self;
     bool ok = begin_lesson(&self, task, err);

@@ -7,7 +7,7 @@
 
 const tw_admin_operation tw_admin_operations[] = {
     {"GET", "/v1/kept",
-     "agent cause flag policy rule mark since until q trace_id sort limit offset before ",
+     "agent cause flag policy rule mark since until q trace_id sort limit offset before with ",
      .run = tw_admin_list_kept},
     {"GET", "/v1/kept/{id}", "", .run = tw_admin_show_kept},
     {"GET", "/v1/kept/{id}/run", "", .run = tw_admin_export_kept},
