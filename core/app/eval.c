@@ -148,7 +148,7 @@ int tw_command_eval(tw_call *call)
     const tw_flag flags[] = {
         {"train", "FILE", "labelled runs of other tasks, which the local judge learns from first",
          .text = &train},
-        {"operations", NULL, "the rows are labelled operations; a plain file shows that by itself",
+        {"operations", NULL, "the rows are labelled operations; only a pipe needs this",
          .is_set = &operations},
         {"json", NULL, "print the report as JSON", .is_set = &json},
     };

@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "core/app/input.h"
 #include "core/app/progress.h"
-#include "core/base/file.h"
 #include "core/base/utf8.h"
 #include "score/operations/labelled.h"
 #include "score/operations/sampling.h"
@@ -33,25 +33,23 @@ typedef struct {
 bool tw_eval_file_has_operations(const char *path)
 {
     struct stat status;
-    FILE *file = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "rbe") : NULL;
-    if (!file) return false;
-    char head[PEEKED_BYTES];
-    size_t len = fread(head, 1, sizeof head, file);
-    fclose(file);
-    return tw_labelled_operations_begin((tw_str){head, len});
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode)) return false;
+    tw_arena arena = {0};
+    tw_str text;
+    bool found = tw_input_load(&arena, path, &text, &(tw_error){0})
+                 && tw_labelled_operations_begin(tw_str_head(text, PEEKED_BYTES));
+    tw_arena_fini(&arena);
+    return found;
 }
 
 static bool read_files(tw_call *call, trial *self, tw_error *err)
 {
     for (const char **file = call->files.items; file < call->files.items + call->files.count;
          file++) {
-        tw_buf text = {0};
-        bool ok = tw_file_read(*file, &text, err)
-                  && (tw_labelled_operations_read(&call->arena, self->options, tw_buf_str(&text),
-                                                  &self->rows, err)
-                      || tw_wrap(err, "%s", *file));
-        tw_buf_fini(&text);
-        if (!ok) return false;
+        tw_str text;
+        if (!tw_input_load(&call->arena, *file, &text, err)) return false;
+        if (!tw_labelled_operations_read(&call->arena, self->options, text, &self->rows, err))
+            return tw_wrap(err, "%s", *file);
     }
     return self->rows.count || tw_fail(err, TW_INVALID, "the files hold no operation");
 }

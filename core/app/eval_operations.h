@@ -3,7 +3,7 @@
 
 #include "core/app/command.h"
 
-/* True when `path` is a plain file whose first row is an operation. It leaves a pipe unread. */
+/* True when `path` is a regular file whose first row is an operation. It leaves a pipe unread. */
 bool tw_eval_file_has_operations(const char *path);
 
 /* Asks about each operation in the call's files once, prints the report, and returns the exit

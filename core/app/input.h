@@ -22,3 +22,5 @@ typedef struct {
 /* Everything lives in `arena`. The error names the file, and the line of a bad row. */
 TW_MUST_USE bool tw_input_read(tw_arena *arena, tw_names files, const tw_reader_options *options,
                                tw_input *input, tw_error *err);
+/* One file's contents, decompressed. */
+TW_MUST_USE bool tw_input_load(tw_arena *arena, const char *path, tw_str *contents, tw_error *err);

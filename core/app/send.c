@@ -12,7 +12,9 @@
 #define PROTOBUF "application/x-protobuf"
 
 /* Enough for the engine to commit many requests with each sync. */
-enum { QUEUED_IN_FLIGHT = 32 };
+enum { QUEUED_IN_FLIGHT = 256 };
+/* To `:score`, 503 mostly means a wrong key or model, which waiting does not mend. */
+enum { SYNC_TRIES = 2 };
 
 typedef struct {
     tw_call *call;
@@ -62,6 +64,7 @@ static void add_post(job *self, tw_post post, const char *base, const char *path
 {
     tw_arena *arena = &self->call->arena;
     post.url = base ? tw_str_format(arena, "%s%s", base, path).ptr : NULL;
+    post.max_tries = self->sync ? SYNC_TRIES : 0;
     *TW_PUSH(arena, self->posts, self->post_count) = post;
 }
 

@@ -9,6 +9,7 @@ typedef struct {
     tw_pairs headers;
     const char *name; /* for messages */
     tw_str label;
+    size_t max_tries; /* 0 for as many as a minute has room for */
 
     bool answered;
     tw_str answer;

@@ -1,6 +1,7 @@
 /* The `send` and `demo` commands. */
 #include <glob.h>
 
+#include "tests/e2e/receivers.h"
 #include "tests/e2e/scenario.h"
 
 static const char samples[] = TW_SOURCE_DIR "/core/app/samples.jsonl";
@@ -125,6 +126,47 @@ Test(send, a_refused_trace_is_named_and_the_rest_still_go)
     const char *path = tw_rig_write(rig, "large.json", tw_json_run_make(rig, 7, answer).json);
     expect_failure(SEND(rig, path, samples), "trace run-7: ");
     tw_rig_await_lines(rig, TW_DECISIONS, SAMPLE_COUNT);
+    tw_rig_stop(rig);
+}
+
+Test(send, a_file_larger_than_any_request_goes_in_pieces)
+{
+    enum { SPANS = 70 };
+    tw_rig *rig = tw_rig_start(TW_KEEP_ALL, TW_RIG_LOCAL_JUDGE);
+    const char *text = memset(tw_arena_array(&rig->arena, TW_MIB + 1, 1), 'x', TW_MIB);
+    /* As one resource and scope, so that it has to be cut at every level. */
+    tw_buf json = {0};
+    tw_buf_format(&json,
+                  "{\"resourceSpans\":[{\"resource\":{\"attributes\":[{\"key\":\"host\","
+                  "\"value\":{\"stringValue\":\"far-away\"}}]},\"scopeSpans\":[{\"spans\":[");
+    for (uint64_t i = 1; i <= SPANS; i++)
+        tw_buf_format(&json,
+                      "%s{\"traceId\":\"%s\",\"spanId\":\"0000000000000001\",\"name\":\"%s\"}",
+                      i > 1 ? "," : "", tw_test_trace_hex(&rig->arena, i), text);
+    tw_buf_format(&json, "]}]}]}");
+    const char *path = tw_rig_write(rig, "large.json", tw_buf_str(&json));
+    tw_buf_fini(&json);
+    cr_assert(strstr(output_of(SEND(rig, path)).ptr, "Sent 70 traces"));
+    for (uint64_t i = 1; i <= SPANS; i++) {
+        const tw_span *span = tw_back_end_await(rig->back_end, tw_test_trace_id(i), 1)->spans;
+        cr_assert(span->name.len == TW_MIB
+                  && tw_str_find(span->group->resource, TW_STR("far-away")));
+    }
+    tw_rig_stop(rig);
+}
+
+static tw_mock_reply refuse_key(void *context, tw_arena *arena, const tw_mock_request *request)
+{
+    (void)context, (void)arena, (void)request;
+    return (tw_mock_reply){.status = 401};
+}
+
+Test(send, sync_does_not_wait_out_a_wrong_key)
+{
+    tw_rig *rig = tw_rig_start(NULL, TW_RIG_SCRIPTED_JUDGE);
+    tw_mock_script(rig->judge, refuse_key, NULL);
+    expect_failure(SEND(rig, "-sync", "-n", "1", samples), "401");
+    cr_assert_leq(tw_mock_count(rig->judge), 2);
     tw_rig_stop(rig);
 }
 
