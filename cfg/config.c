@@ -65,6 +65,11 @@ static bool is_every_interface(tw_str host)
     return !host.len || tw_str_is(host, "0.0.0.0") || tw_str_is(host, "::");
 }
 
+static bool is_this_machine(tw_str host)
+{
+    return tw_str_eq_nocase(host, TW_STR("localhost")) || tw_str_is(host, "127.0.0.1");
+}
+
 static bool addresses_clash(const char *first, const char *second)
 {
     tw_address a, b;
@@ -117,6 +122,8 @@ static void adopt_decision_wait(const loader *self, tw_trace_timing *timing)
     if (!given(self, "otlp", "max_wait"))
         timing->max_wait_ms = TW_MAX(wait_ms, has_idle ? timing->idle_timeout_ms : 0);
     if (!has_idle) timing->idle_timeout_ms = TW_MIN(wait_ms, timing->max_wait_ms);
+    if (!given(self, "otlp", "span_max_age"))
+        timing->span_max_age_ms = TW_MAX(timing->span_max_age_ms, 2 * wait_ms);
 }
 
 static void cut_to_span_max_age(const loader *self, const char *key, int64_t *ms)
@@ -235,12 +242,35 @@ static void check_exporter_name(const loader *self, size_t index, const cJSON *n
                         name);
 }
 
+/* Either mistake can be answered with 200, and then kept traces vanish as delivered. */
+static void check_exporter_endpoint(const loader *self, size_t index, const cJSON *node)
+{
+    tw_str rest = tw_url_for_log(self->arena, self->config->pipeline.exporters[index].endpoint);
+    tw_str_split(&rest, TW_STR("://"));
+    tw_str authority = tw_str_copy(self->arena, tw_str_split(&rest, TW_STR("/")));
+    tw_address theirs, ours;
+    if (tw_address_parse(authority.ptr, &theirs)
+        && tw_address_parse(self->config->net.otlp_http_addr, &ours) && theirs.port == ours.port
+        && is_this_machine(theirs.host)
+        && (is_this_machine(ours.host) || is_every_interface(ours.host)))
+        tw_problems_add(self->problems, node,
+                        "exporters[%zu].endpoint is this engine's own receiver; change it, or "
+                        "otlp.http_addr",
+                        index);
+    else if (authority.len && !rest.len)
+        tw_problems_note(self->problems, node,
+                         "exporters[%zu].endpoint has no path; most back ends need /v1/traces",
+                         index);
+}
+
 static void settle_exporters(const loader *self)
 {
     const tw_pipeline_options *pipeline = &self->config->pipeline;
     const cJSON *list = given(self, "exporters", NULL);
     bool is_moved = tw_variable_get("TAILWISE_EXPORT_ENDPOINT");
     if (!list) pipeline->exporters[0].built_in = !is_moved;
+    for (size_t i = 0; i < pipeline->exporter_count; i++)
+        check_exporter_endpoint(self, i, cJSON_GetArrayItem(list, (int)i));
     if (!list || !cJSON_IsArray(list)) return;
     if (is_moved && !list->child)
         tw_problems_note(self->problems, list,
@@ -270,6 +300,18 @@ static void compile_redaction(const loader *self)
     tw_redactor_load_key(pipeline->reader.redactor, pipeline->store.dir, false, &(tw_error){0});
 }
 
+static void note_idle_settings(const loader *self)
+{
+    for (const char *const *key =
+             TW_NAMES("server", "otlp", "queue", "scorer", "agents", "exporters", "observability");
+         *key; key++)
+        tw_note_unexpanded(self->problems, given(self, *key, NULL), *key);
+    const cJSON *burst = given(self, "budget", "burst_bytes");
+    if (burst && !given(self, "budget", "bytes_per_second"))
+        tw_problems_note(self->problems, burst,
+                         "budget.burst_bytes has no effect without budget.bytes_per_second");
+}
+
 void tw_config_load(tw_config *config, const char *path, tw_problems *problems)
 {
     *config = (tw_config){0};
@@ -293,6 +335,7 @@ void tw_config_load(tw_config *config, const char *path, tw_problems *problems)
     settle_default_judge(&self);
     settle_agent_judges(&self);
     settle_exporters(&self);
+    note_idle_settings(&self);
     tw_config_settle_nats(config, self.root, problems);
     tw_config_settle_telemetry(config, self.root, problems);
 }

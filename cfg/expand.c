@@ -35,13 +35,34 @@ static void expand_string(tw_problems *problems, cJSON *node, const char *path)
     node->valuestring = (char *)tw_buf_finish(&expanded, problems->arena).ptr;
 }
 
-void tw_expand_variables(tw_problems *problems, cJSON *node, const char *path)
+typedef void string_fn(tw_problems *problems, cJSON *node, const char *path);
+
+static void each_string(tw_problems *problems, cJSON *node, const char *path, string_fn *visit)
 {
     if (!node) return;
-    if (cJSON_IsString(node)) expand_string(problems, node, path);
+    if (cJSON_IsString(node)) visit(problems, node, path);
     size_t index = 0;
     for (cJSON *child = node->child; child; child = child->next, index++)
-        tw_expand_variables(problems, child,
-                            cJSON_IsObject(node) ? tw_setting_path(problems, path, child->string)
-                                                 : tw_setting_index(problems, path, index));
+        each_string(problems, child,
+                    cJSON_IsObject(node) ? tw_setting_path(problems, path, child->string)
+                                         : tw_setting_index(problems, path, index),
+                    visit);
+}
+
+void tw_expand_variables(tw_problems *problems, cJSON *node, const char *path)
+{
+    each_string(problems, node, path, expand_string);
+}
+
+static void note_reference(tw_problems *problems, cJSON *node, const char *path)
+{
+    if (!strstr(node->valuestring, "${")) return;
+    tw_problems_note(problems, node,
+                     "%s is taken as written: ${...} expands only in tail_sampling and jevtraces%s",
+                     path, strstr(path, ".headers.") ? "; use headers_env" : "");
+}
+
+void tw_note_unexpanded(tw_problems *problems, const cJSON *node, const char *path)
+{
+    each_string(problems, (cJSON *)node, path, note_reference);
 }

@@ -282,3 +282,37 @@ Test(config, the_collectors_blocks_may_keep_their_heading)
     expect_reported(":4: processors.attributes/scrub is not supported");
     expect_reported("set otlp.grpc_addr");
 }
+
+Test(config, settings_that_would_quietly_do_something_else_are_named)
+{
+    tw_load_valid("exporters:\n"
+                  "  - {name: a, endpoint: 'http://127.0.0.1:1', headers: {K: 'sesame ${env:K}'}}\n"
+                  "  - {name: b, endpoint: 'http://collector.test:4318/v1/traces'}\n"
+                  "queue: {store_dir: '${HOME}/store'}\n"
+                  "budget: {burst_bytes: 1MiB}\n");
+    cr_expect_eq(tw_loading_problems.count, 4, "%s", tw_loading_report());
+    expect_reported(":2: exporters[0].endpoint has no path");
+    expect_reported("exporters[0].headers.K is taken as written");
+    expect_reported("use headers_env");
+    expect_reported(":4: queue.store_dir is taken as written");
+    expect_reported(":5: budget.burst_bytes has no effect");
+    cr_expect(!strstr(tw_loading_report(), "sesame"));
+}
+
+Test(config, an_exporter_may_not_lead_back_to_the_engine)
+{
+    setenv("TAILWISE_EXPORT_ENDPOINT", "http://localhost:4318/v1/traces", 1);
+    for (const char *const *yaml = TW_NAMES("", "otlp: {http_addr: ':4318'}"); *yaml; yaml++) {
+        tw_load(*yaml);
+        cr_expect_eq(tw_loading_problems.errors, 1);
+        expect_reported("exporters[0].endpoint is this engine's own receiver");
+    }
+    tw_load_valid("otlp: {http_addr: ':14318'}");
+}
+
+Test(config, a_long_decision_wait_needs_no_other_setting)
+{
+    tw_config config = tw_load_valid(
+        "tail_sampling: {decision_wait: 2h, policies: [{name: a, type: always_sample}]}");
+    cr_expect_eq(config.pipeline.timing.span_max_age_ms, 4 * HOUR);
+}
