@@ -1,5 +1,6 @@
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "core/app/commands.h"
 #include "core/app/decision_line.h"
@@ -15,6 +16,8 @@
 enum { QUEUED_IN_FLIGHT = 256 };
 /* To `:score`, 503 mostly means a wrong key or model, which waiting does not mend. */
 enum { SYNC_TRIES = 2 };
+/* Of files as they are on disk. An archive may be far larger than memory. */
+#define ROUND_BYTES (16 * TW_MIB)
 
 typedef struct {
     tw_call *call;
@@ -22,8 +25,13 @@ typedef struct {
     int64_t limit;
     const char *api, *receiver; /* URLs without a path; NULL where the listener is off */
 
+    size_t runs, requests, refused;
+    tw_id_map traces; /* one trace may be in the files of several rounds */
+
+    /* Of one round. */
+    tw_arena arena;
     tw_post *posts;
-    size_t post_count, answered, refused;
+    size_t post_count, answered;
     bool logs_left_out;
     tw_progress progress;
 } job;
@@ -62,7 +70,7 @@ static void sample_rows(tw_arena *arena, tw_input *input, size_t limit)
 
 static void add_post(job *self, tw_post post, const char *base, const char *path)
 {
-    tw_arena *arena = &self->call->arena;
+    tw_arena *arena = &self->arena;
     post.url = base ? tw_str_format(arena, "%s%s", base, path).ptr : NULL;
     post.max_tries = self->sync ? SYNC_TRIES : 0;
     *TW_PUSH(arena, self->posts, self->post_count) = post;
@@ -81,7 +89,7 @@ static void add_otlp(job *self, tw_post post, tw_signal signal)
 
 static void add_run(job *self, const tw_input_row *row, size_t number)
 {
-    tw_arena *arena = &self->call->arena;
+    tw_arena *arena = &self->arena;
     tw_str id = row->run->trace_id;
     tw_post post = {
         .content_type = "application/json", .body = row->json, .label = row->extras.label};
@@ -99,7 +107,7 @@ static void add_run(job *self, const tw_input_row *row, size_t number)
 
 static void add_trace(job *self, const tw_trace *trace)
 {
-    tw_arena *arena = &self->call->arena;
+    tw_arena *arena = &self->arena;
     tw_buf bundle = {0}, requests[2] = {0};
     tw_bundle_encode(&bundle, trace, NULL, (tw_str){0});
     tw_str rest = tw_buf_str(&bundle), id = tw_str_hex(arena, &trace->id, sizeof trace->id);
@@ -118,19 +126,24 @@ static void add_trace(job *self, const tw_trace *trace)
 /* OTLP requests go as they were captured, unless their traces have to be told apart. */
 static void plan(job *self, tw_input *input)
 {
-    tw_arena *arena = &self->call->arena;
+    tw_arena *arena = &self->arena;
     bool sampled = self->limit && (size_t)self->limit < input->row_count;
     bool by_trace = sampled || self->sync;
     if (sampled) sample_rows(arena, input, (size_t)self->limit);
     for (size_t i = 0; i < input->row_count; i++) {
-        if (!input->rows[i].trace)
-            add_run(self, &input->rows[i], i + 1);
+        const tw_trace *trace = input->rows[i].trace;
+        if (!trace)
+            add_run(self, &input->rows[i], ++self->runs);
         else if (by_trace)
-            add_trace(self, input->rows[i].trace);
+            add_trace(self, trace);
+        if (trace)
+            tw_id_map_mark(&self->traces, &self->call->arena,
+                           tw_keyed_hash(&trace->id, sizeof trace->id));
     }
     for (size_t i = 0; !by_trace && i < input->body_count; i++) {
         tw_post post = {.body = input->bodies[i].bytes,
-                        .name = tw_str_format(arena, "OTLP request %zu", i + 1).ptr};
+                        .name =
+                            tw_str_format(arena, "OTLP request %zu", self->requests + i + 1).ptr};
         add_otlp(self, post, input->bodies[i].signal);
     }
 }
@@ -163,34 +176,70 @@ static void report(void *context, const tw_post *post)
     tw_arena_fini(&arena);
 }
 
-static bool send_posts(job *self, tw_error *err)
+static bool send_posts(job *self, const char *label, tw_error *err)
 {
-    if (!self->post_count) return tw_fail(err, TW_INVALID, "the files hold no trace to send");
     for (size_t i = 0; i < self->post_count; i++)
         if (!self->posts[i].url)
             return tw_fail(err, TW_INVALID, "otlp.http_addr is off, so spans cannot be sent");
     if (self->logs_left_out)
         fprintf(stderr, "tailwise: -sync takes only spans, so the log records are left out\n");
     size_t in_flight = self->sync ? (size_t)self->call->config.pipeline.workers : QUEUED_IN_FLIGHT;
-    self->progress = tw_progress_begin("sending", self->post_count);
+    self->progress = tw_progress_begin(label, self->post_count);
     const char *token = self->call->config.net.ingest_token;
     tw_pair bearer = {"Authorization",
-                      token ? tw_str_format(&self->call->arena, "Bearer %s", token).ptr : NULL};
+                      token ? tw_str_format(&self->arena, "Bearer %s", token).ptr : NULL};
     for (size_t i = 0; token && i < self->post_count; i++)
         self->posts[i].headers = (tw_pairs){&bearer, 1};
-    bool ok = tw_sender_run(&self->call->arena, self->posts, self->post_count, in_flight, report,
-                            self, err);
+    bool ok =
+        tw_sender_run(&self->arena, self->posts, self->post_count, in_flight, report, self, err);
     tw_progress_end(&self->progress);
     return ok;
 }
 
-static void print_summary(const job *self, size_t traces)
+/* How many of `files` the next round takes. Telling traces apart takes them all at once. */
+static size_t round_size(const job *self, tw_names files)
 {
+    if (self->sync || self->limit) return files.count;
+    size_t count = 0;
+    for (size_t bytes = 0; count < files.count && bytes < ROUND_BYTES; count++) {
+        struct stat file;
+        if (stat(files.items[count], &file) == 0) bytes += (size_t)file.st_size;
+    }
+    return count;
+}
+
+static bool send_files(job *self, tw_error *err)
+{
+    tw_names all = self->call->files;
+    bool ok = true;
+    for (size_t done = 0; ok && done < all.count; tw_arena_fini(&self->arena)) {
+        tw_names files = {all.items + done, all.count - done};
+        files.count = round_size(self, files);
+        const char *label = files.count == all.count
+                                ? "sending"
+                                : tw_str_format(&self->arena, "sending files %zu-%zu of %zu",
+                                                done + 1, done + files.count, all.count)
+                                      .ptr;
+        tw_input input;
+        self->posts = NULL;
+        self->post_count = self->answered = 0;
+        ok = tw_input_read(&self->arena, files, &self->call->config.pipeline.reader, &input, err);
+        if (ok) plan(self, &input);
+        ok = ok && send_posts(self, label, err);
+        self->requests += self->post_count;
+        done += files.count;
+    }
+    return ok && (self->requests || tw_fail(err, TW_INVALID, "the files hold no trace to send"));
+}
+
+static void print_summary(const job *self)
+{
+    size_t traces = self->runs + self->traces.count;
     if (self->json)
-        printf("{\"traces\":%zu,\"requests\":%zu,\"refused\":%zu}\n", traces, self->post_count,
+        printf("{\"traces\":%zu,\"requests\":%zu,\"refused\":%zu}\n", traces, self->requests,
                self->refused);
     else if (self->refused)
-        printf("%zu of %zu requests were refused.\n", self->refused, self->post_count);
+        printf("%zu of %zu requests were refused.\n", self->refused, self->requests);
     else
         printf("Sent %zu trace%s. The engine logs each decision.\n", traces,
                traces == 1 ? "" : "s");
@@ -212,12 +261,8 @@ int tw_command_send(tw_call *call)
 
     /* The engine redacts, with its own key. */
     call->config.pipeline.reader.redactor = NULL;
-    tw_input input;
     tw_error err;
-    if (!tw_input_read(&call->arena, call->files, &call->config.pipeline.reader, &input, &err))
-        return tw_call_fail(&err);
-    plan(&self, &input);
-    if (!send_posts(&self, &err)) return tw_call_fail(&err);
-    if (!self.sync) print_summary(&self, input.row_count);
+    if (!send_files(&self, &err)) return tw_call_fail(&err);
+    if (!self.sync) print_summary(&self);
     return self.refused ? TW_EXIT_FAILED : TW_EXIT_OK;
 }

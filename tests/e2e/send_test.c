@@ -155,6 +155,21 @@ Test(send, a_file_larger_than_any_request_goes_in_pieces)
     tw_rig_stop(rig);
 }
 
+Test(send, an_archive_goes_a_few_files_at_a_time)
+{
+    tw_rig *rig = tw_rig_start(TW_KEEP_ALL, TW_RIG_LOCAL_JUDGE);
+    const char *text = memset(tw_arena_array(&rig->arena, 17 * TW_MIB, 1), 'x', 17 * TW_MIB - 1);
+    tw_buf spans = {0};
+    tw_test_span_add(&spans, (tw_test_span){1, 2, 1, .input = text});
+    const char *first = tw_rig_write(rig, "first.pb", tw_buf_finish(&spans, &rig->arena));
+    expect_failure(SEND(rig, first, "absent.pb"), "absent.pb");
+    cr_assert_eq(tw_rig_metric(rig, "tailwise_spans_received_total", NULL), 1);
+    cr_assert(
+        strstr(output_of(SEND(rig, first, write_capture(rig), samples)).ptr, "Sent 15 traces"));
+    tw_back_end_await_traces(rig->back_end, 3);
+    tw_rig_stop(rig);
+}
+
 static tw_mock_reply refuse_key(void *context, tw_arena *arena, const tw_mock_request *request)
 {
     (void)context, (void)arena, (void)request;
