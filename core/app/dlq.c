@@ -63,7 +63,7 @@ static void print_letters(tw_arena *arena, const cJSON *reply)
         {"REASON", "reason", TW_CELL_TEXT},  {"AUTOMATIC", "replays_itself", TW_CELL_TEXT},
         {"ERROR", "error", TW_CELL_PROSE},   {0}};
     const cJSON *rows = tw_json_get(reply, "letters");
-    if (!cJSON_GetArraySize(rows)) puts("No dead letters.");
+    if (!cJSON_GetArraySize(rows)) puts("No dead letters found.");
     tw_table_print(arena, columns, rows);
     tw_remainder_print(reply, rows, "see -limit");
 }

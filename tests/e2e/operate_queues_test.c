@@ -31,6 +31,10 @@ static void replay_refused_exports(bool while_running)
     tw_expect_at(rig, tw_operate_json(rig, TW_NAMES("why", first)), "deliveries.0.state", "dead");
     tw_expect_at(rig, tw_operate_json(rig, TW_NAMES("status")), "dead_letters.dead", "4");
 
+    tw_expect_at(rig, tw_operate_json(rig, DLQ("ls", "-reason", "Given_Up")), "total", "4");
+    tw_operate_refused(rig, "reason must be one of", DLQ("ls", "-reason", "givenup"));
+    tw_operate_refused(rig, "cannot be listed", TW_NAMES("stream", "info", "spans"));
+
     tw_back_end_answer(rig->back_end, 200);
     tw_expect_at(rig, tw_operate_json(rig, DLQ("replay", "-exporter", "other")), "replayed", "0");
     tw_expect_at(rig, tw_operate_json(rig, DLQ("replay", "exports", "2")), "replayed", "1");

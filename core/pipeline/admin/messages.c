@@ -56,6 +56,12 @@ bool tw_stream_of_task(tw_admin_task *task, tw_stream *stream, tw_error *err)
             return true;
         known = tw_str_format(task->arena, "%s%s%s", known.ptr, i ? ", " : "", stream->name);
     }
+    const char *spans = tw_stream_name_in(task->arena, task->pipeline->options, "spans");
+    if (strcmp(prefixed, spans) == 0 || tw_str_eq_nocase(given, tw_str_of(spans)))
+        return tw_fail(err, TW_NOT_FOUND,
+                       "%s cannot be listed or purged; `status` counts its open traces, and `why` "
+                       "finds one",
+                       spans);
     return tw_fail(err, TW_NOT_FOUND, "there is no stream \"%.60s\"; there are %s", given.ptr,
                    known.ptr);
 }
@@ -95,8 +101,13 @@ const tw_lane_info *tw_lane_of_letters(tw_streams streams, const tw_lane_info *w
 bool tw_choice_of_task(tw_admin_task *task, tw_choice *choice, tw_error *err)
 {
     tw_pair id = tw_trace_id_header(task->arena, tw_task_text(task, "trace_id"));
+    /* A misspelt reason must not pass for an empty stream. */
+    static const char *const reasons[] = {"system_error", "overflow", "invalid_payload", "given_up",
+                                          NULL};
+    size_t reason = TW_COUNT(reasons) - 1;
+    if (!tw_task_choice(task, "reason", reasons, &reason, err)) return false;
     *choice = (tw_choice){.trace_id = tw_str_of(id.value),
-                          .reason = tw_task_text(task, "reason"),
+                          .reason = tw_str_of(reasons[reason]),
                           .exporter = tw_task_text(task, "exporter")};
     return tw_task_number(task, "after", 0, INT64_MAX, &choice->after, err)
            && tw_task_number(task, "sequence", 1, INT64_MAX, &choice->sequence, err);
