@@ -23,8 +23,8 @@ static bool read_seed(tw_str line, uint8_t seed[static 37])
 {
     if (line.len != SEED_CHARS || !tw_str_starts(line, TW_STR("SU"))) return false;
     for (size_t bit = 0; bit < 5 * line.len; bit++) {
-        const char *digit = memchr(base32, line.ptr[bit / 5], 32);
-        if (!digit) return false;
+        const char *digit = strchr(base32, line.ptr[bit / 5]);
+        if (!digit || !*digit) return false;
         seed[bit / 8] = (uint8_t)(seed[bit / 8] << 1 | ((digit - base32) >> (4 - bit % 5) & 1));
     }
     return crc16(seed, 34) == (seed[34] | seed[35] << 8);
@@ -71,6 +71,12 @@ void tw_login_explain(const char *url, natsStatus status, tw_error *err)
     bool refused = status == NATS_CONNECTION_AUTH_FAILED || status == NATS_SSL_ERROR
                    || status == NATS_SECURE_CONNECTION_WANTED
                    || status == NATS_SECURE_CONNECTION_REQUIRED;
+    if (said && strstr(said, "Expected 'PONG', got ''")) {
+        tw_error_set(err, TW_UNAVAILABLE,
+                     "the server hung up during the login; with TLS, it may want a client "
+                     "certificate that it trusts (queue.tls.cert_file)");
+        return;
+    }
     tw_error_set(err, refused ? TW_MISCONFIGURED : TW_UNAVAILABLE, "%s",
                  said && last == status && !may_quote ? said + 3 : natsStatus_GetText(status));
 }

@@ -94,5 +94,6 @@ def test_mutual_tls(site, fault):
         tls |= {"cert_file": own_cert, "key_file": own_key}
     engine = site.engine(f"tls://localhost:{server.port}", queue={"tls": tls}, linked=not fault)
     if fault:
-        print(wait_for("the refusal", lambda: engine.lines("reach NATS"))[0]["error"])
+        (refusal, *_) = wait_for("the refusal", lambda: engine.lines("reach NATS"))
+        assert ("hostname" if fault == "other name" else "certificate") in refusal["error"]
         assert not engine.is_linked()

@@ -5,6 +5,7 @@ import collections
 import contextlib
 import gzip
 import json
+import os
 import socket
 import subprocess
 import threading
@@ -17,6 +18,7 @@ import nats
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 BUILD = Path(__file__).parents[3] / "build"
+TAILWISE = os.environ.get("TAILWISE", BUILD / "tailwise")
 DEADLINE_SECONDS = 120
 
 
@@ -131,7 +133,7 @@ class Cable:
 
 class Engine(Process):
     def __init__(self, home, config, env):
-        command = [BUILD / "tailwise", "-config", home / "tailwise.yaml"]
+        command = [TAILWISE, "-config", home / "tailwise.yaml"]
         super().__init__(home, command, {"TAILWISE_STORE_DIR": str(home / "store"), **env})
         self.config = config
 
@@ -157,7 +159,7 @@ class Engine(Process):
             return reply.read().decode()
 
     def run(self, *arguments):
-        return subprocess.check_output([BUILD / "tailwise", *arguments], env=self.env, text=True)
+        return subprocess.check_output([TAILWISE, *arguments], env=self.env, text=True)
 
     def send(self, body):
         self.call("otlp_http_addr", "/v1/traces", body, "application/x-protobuf")

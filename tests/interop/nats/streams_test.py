@@ -6,8 +6,10 @@ import json
 import urllib.error
 
 import pytest
+from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
+from opentelemetry.proto.trace.v1.trace_pb2 import Span
 from peers import wait_for
-from traces import deal, make, spans_in, to_keep
+from traces import deal, make, request_of, span_of, spans_in, to_keep
 
 RUN = {"question": "Why?", "final_answer": "mistaken"}
 AT_ONCE = {"max_deliver": 1}
@@ -86,3 +88,34 @@ def test_messages_over_the_payload_limit_are_split(site, judged):
     deal(traces, [engine])
     site.settle(server, [engine], spans_in(traces) if judged else to_keep(traces))
     wait_for("the parts to go", lambda: server.depth("PARTS") == 0)
+
+
+def test_a_trace_too_large_to_look_at_whole_is_exported_whole(site):
+    server = site.server()
+    engine = site.engine(server.url, otlp={"idle_timeout": "5s"})
+    (spans,) = make(1)
+    spans += [span_of(spans[0].trace_id, number, "x" * 900_000) for number in range(6, 46)]
+    for span in spans:
+        engine.send(request_of([span]))
+    site.settle(server, [engine], spans_in([spans]))
+    assert site.back_end.duplicates() == 0
+
+
+def test_log_records_reach_the_judge_with_their_spans(site):
+    server = site.server()
+    engines = [site.engine(server.url, judged=True) for _ in range(2)]
+    root = Span(trace_id=b"t" * 16, span_id=b"s" * 8, name="chat")
+    root.attributes.add(key="gen_ai.operation.name").value.string_value = "chat"
+    logs = ExportLogsServiceRequest()
+    records = logs.resource_logs.add().scope_logs.add().log_records
+    ids = {"trace_id": root.trace_id, "span_id": root.span_id}
+    question = records.add(event_name="gen_ai.user.message", **ids).body.kvlist_value
+    question.values.add(key="content").value.string_value = "Why?"
+    choice = records.add(event_name="gen_ai.choice", **ids).body.kvlist_value
+    answer = choice.values.add(key="message").value.kvlist_value
+    answer.values.add(key="content").value.string_value = "mistaken"
+    body = logs.SerializeToString()
+    engines[0].call("otlp_http_addr", "/v1/logs", body, "application/x-protobuf")
+    engines[1].send(request_of([root]))
+    site.settle(server, engines, spans_in([[root]]))
+    assert len(site.judge.asked_at) == 1
