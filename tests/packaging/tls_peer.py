@@ -1,4 +1,4 @@
-"""Usage: tls_peer.py CERTIFICATE KEY. A name server that answers 127.0.0.1, and an HTTPS back end."""
+"""Usage: tls_peer.py CERTIFICATE KEY. A name server and an HTTPS back end, on loopback."""
 
 import http.server
 import socket
