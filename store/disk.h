@@ -14,6 +14,10 @@
 
 enum { TW_FORMAT_VERSION = 1 };
 
+/* Made in the store's directory on SIGBUS, which is how a sector that cannot be read shows. The
+ * next start then reads every row, to find it. */
+#define TW_UNREADABLE_FILE "unreadable"
+
 /* With LMDB's header, the largest value that fits 64 KiB. Longer runs of free pages are slow to
  * find in a fragmented file. */
 enum { TW_ROW_MAX_BYTES = 65520 };

@@ -162,7 +162,9 @@ static bool is_safe(const tw_survey *survey, tw_error *err)
 
 static bool check_data(tw_disk *disk, bool salvages, tw_error *err)
 {
-    tw_survey survey = tw_survey_file(disk->data_fd, false);
+    bool is_suspect = faccessat(disk->lock_fd, TW_UNREADABLE_FILE, F_OK, 0) == 0;
+    tw_survey survey =
+        tw_survey_file(disk->data_fd, is_suspect ? TW_SURVEY_WHOLE : TW_SURVEY_QUICK);
     bool ok = is_our_format(&survey, err) && (salvages || is_safe(&survey, err));
     if (ok && salvages && survey.damage.kind && !replace_damaged(disk, &survey, err)) {
         /* A bad row does no harm where it is, so want of room for a copy need not stop the engine.
@@ -171,6 +173,7 @@ static bool check_data(tw_disk *disk, bool salvages, tw_error *err)
         if (ok) TW_REPORT(TW_LOG_ERROR, "queue", "salvage the store", err, {0});
         ok = ok && open_data(disk, err);
     }
+    if (ok && is_suspect) unlinkat(disk->lock_fd, TW_UNREADABLE_FILE, 0);
     tw_survey_fini(&survey);
     return ok;
 }
@@ -212,7 +215,7 @@ bool tw_disk_open_snapshot(tw_disk *disk, const char *dir, tw_txn *txn, tw_error
     if (!txn->failure) *txn = tw_txn_begin(disk, false);
     if (!succeeded(txn->failure, err) || !succeeded(mdb_env_get_fd(disk->env, &fd), err))
         return false;
-    tw_survey survey = tw_survey_file(fd, true);
+    tw_survey survey = tw_survey_file(fd, TW_SURVEY_LIVE);
     bool ok = is_our_format(&survey, err) && is_safe(&survey, err);
     tw_survey_fini(&survey);
     if (ok) find_tables(txn, 0);

@@ -68,6 +68,12 @@ int tw_pages_roll_back(int fd, size_t commit);
 
 typedef enum { TW_USE_UNKNOWN, TW_USE_FREE, TW_USE_LEAF, TW_USE_OTHER } tw_page_use;
 
+typedef enum {
+    TW_SURVEY_LIVE,  /* an engine may be writing, so the caller must be holding a snapshot */
+    TW_SURVEY_QUICK, /* the bulk of spans, payloads and kept traces is left to their readers */
+    TW_SURVEY_WHOLE, /* that is read too */
+} tw_survey_kind;
+
 typedef struct {
     tw_pages pages;
     uint8_t *uses; /* a tw_page_use for each page */
@@ -75,13 +81,11 @@ typedef struct {
     uint64_t format; /* 0 if that row is lost */
     tw_error damage; /* the first that was found */
     bool is_unsafe;  /* for LMDB to open, rather than only wrong in some row */
-    bool lost_leaves;
+    bool lost_leaves, reads_bulk;
 } tw_survey;
 
-/* Follows every tree, and checks the rows that say what the others are. The bulk of spans, payloads
- * and kept traces is left to their readers. `is_live` if an engine may be writing, in which case
- * the caller must be holding a snapshot. */
-tw_survey tw_survey_file(int fd, bool is_live);
+/* Follows every tree, and checks the rows that say what the others are. */
+tw_survey tw_survey_file(int fd, tw_survey_kind kind);
 void tw_survey_fini(tw_survey *survey);
 
 /* Copies every row whose checksum holds to an empty store, and makes them agree with each other.

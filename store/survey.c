@@ -120,7 +120,8 @@ static void visit_row(walker *self, size_t page, tw_node *node)
     if ((node->flags & ~TW_NODE_OVERFLOWS) != (self->kind == TABLES ? TW_NODE_IS_TREE : 0))
         flaw(self, page, "is malformed");
     if (node->flags & TW_NODE_OVERFLOWS && !claim_overflow(self, node)) return;
-    if (self->kind < TABLES && tw_table_is_bulk((tw_table)self->kind)) return;
+    if (self->kind < TABLES && tw_table_is_bulk((tw_table)self->kind) && !self->survey->reads_bulk)
+        return;
     if (!tw_node_fetch(&self->survey->pages, node, &self->value))
         flaw(self, node->page, "cannot be read");
     else if (self->kind == FREE_PAGES)
@@ -244,12 +245,13 @@ static void check_metas(tw_survey *survey, size_t newest, size_t listed_commit)
     survey->is_unsafe = true;
 }
 
-tw_survey tw_survey_file(int fd, bool is_live)
+tw_survey tw_survey_file(int fd, tw_survey_kind kind)
 {
     tw_pages pages = tw_pages_of(fd);
-    size_t newest = newest_meta(pages, is_live);
+    size_t newest = newest_meta(pages, kind == TW_SURVEY_LIVE);
     const tw_meta *meta = &pages.metas[newest];
     tw_survey survey = begin_survey(pages, meta);
+    survey.reads_bulk = kind == TW_SURVEY_WHOLE;
     tw_tree tables[TW_TABLE_COUNT] = {0};
     walk(&survey, TABLES, meta->tables, tables);
     for (int table = 0; table < TW_TABLE_COUNT; table++) walk(&survey, table, tables[table], NULL);

@@ -101,7 +101,7 @@ static tw_survey survey_of(const victim *self)
 {
     FILE *file = fopen(tw_store_file(self->ledger.rig), "re");
     TW_ASSERT(file);
-    tw_survey survey = tw_survey_file(fileno(file), false);
+    tw_survey survey = tw_survey_file(fileno(file), TW_SURVEY_QUICK);
     fclose(file);
     cr_assert_eq(survey.damage.kind, TW_OK, "%s", survey.damage.message);
     return survey;

@@ -118,6 +118,19 @@ ssize_t pwrite64(int fd, const void *bytes, size_t len, off64_t offset)
     return pwrite(fd, bytes, len, offset);
 }
 
+ssize_t pread(int fd, void *bytes, size_t len, off_t offset)
+{
+    int64_t bad = faults->unreadable_offset;
+    if (!bad || bad < offset || bad >= offset + (off_t)len || !is_store(fd))
+        return preadv(fd, &(struct iovec){bytes, len}, 1, offset);
+    /* The file that replaces this one is on sound sectors. */
+    struct stat file;
+    static ino_t bad_file;
+    if (fstat(fd, &file) == 0 && !bad_file) bad_file = file.st_ino;
+    errno = EIO;
+    return file.st_ino == bad_file ? -1 : preadv(fd, &(struct iovec){bytes, len}, 1, offset);
+}
+
 /* LMDB seeks before each of these, so the descriptor's position need not move. */
 ssize_t writev(int fd, const struct iovec *parts, int count)
 {

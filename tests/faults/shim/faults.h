@@ -24,6 +24,7 @@ typedef struct {
     /* On a full disk, only what the file has or has reserved can be written. */
     atomic_bool is_full;
     _Atomic int64_t reserved_bytes;
+    _Atomic int64_t unreadable_offset; /* if not 0 */
     _Atomic int64_t clock_offset_seconds;
 } tw_faults;
 
