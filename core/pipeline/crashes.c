@@ -2,14 +2,18 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "core/base/file.h"
+#include "store/disk.h"
 
 static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
 static struct sigaction previous_actions[TW_COUNT(faults)];
 static int record_fd = -1;
+static char unreadable_path[PATH_MAX];
 static tw_buf earlier; /* one hash per crash */
 static _Thread_local uint64_t watched;
 
@@ -20,6 +24,7 @@ static void restore_actions(void)
 
 static void on_fault(int number)
 {
+    if (number == SIGBUS) close(creat(unreadable_path, 0600));
     if (watched) (void)!write(record_fd, &watched, sizeof watched);
     restore_actions();
     raise(number);
@@ -29,6 +34,7 @@ bool tw_crashes_open(const char *dir, tw_error *err)
 {
     tw_arena arena = {0};
     const char *path = tw_str_format(&arena, "%s/crashes", dir).ptr;
+    snprintf(unreadable_path, sizeof unreadable_path, "%s/" TW_UNREADABLE_FILE, dir);
     record_fd = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600);
     bool ok =
         record_fd >= 0 || tw_fail(err, TW_UNAVAILABLE, "cannot open %s: %s", path, strerror(errno));

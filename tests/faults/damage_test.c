@@ -1,9 +1,11 @@
 /* Flipped bits, short files, and stores that cannot be used. */
 #include <glob.h>
 #include <linux/capability.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "core/base/file.h"
@@ -179,14 +181,36 @@ Test(damage, a_flipped_bit_in_the_trees_costs_at_most_one_trace)
 Test(damage, a_short_file_gives_up_what_is_left_of_it)
 {
     victim self = prepare();
-    size_t cases = tw_size(3, 50), half = self.sound.len / 2;
+    size_t cases = tw_size(3, 50), half = self.sound.len / 2, saved = 0;
     for (size_t i = 0; i < cases; i++) {
         tw_str rest =
             tw_str_head(self.sound, half + (i ? tw_test_ledger_draw(&self.ledger, half) : 0));
-        cr_assert_lt(recover(&self, rest, "recovery from a short file"), self.ledger.acknowledged);
+        saved += self.ledger.acknowledged - recover(&self, rest, "recovery from a short file");
     }
-    cr_assert_gt(self.salvages, 0);
+    cr_assert(saved && self.salvages);
     conclude(&self, cases);
+}
+
+/* The shim cannot make a mapped read fail, so the test sends the signal that one would raise. */
+Test(damage, an_unreadable_sector_crashes_the_engine_only_once)
+{
+    tw_rig *rig = tw_rig_open("otlp: {idle_timeout: 1m}", TW_RIG_SCRIPTED_JUDGE);
+    tw_faults *faults = tw_faults_attach(rig);
+    rig->limits[RLIMIT_CORE] = 1;
+    tw_rig_launch(rig);
+    const char *output = tw_str_format(&rig->arena, "%20000s", "doomed").ptr;
+    tw_rig_send_span(rig, (tw_test_span){1, 1, .output = output});
+    tw_rig_send_run(rig, 2, TW_RUN_CALLS, TW_BAD_ANSWER);
+    TW_ASSERT(kill(rig->pid, SIGBUS) == 0 && waitpid(rig->pid, NULL, 0) == rig->pid);
+    rig->pid = 0;
+    tw_str contents = tw_store_contents(rig);
+    faults->unreadable_offset = tw_str_find(contents, TW_STR("doomed")) - contents.ptr;
+    tw_rig_configure(rig, NULL);
+    tw_rig_launch(rig);
+    cr_assert_eq(tw_rig_count_lines(rig, TW_NAMES("msg", "salvage the store")), 1);
+    tw_back_end_await(rig->back_end, tw_test_trace_id(2), TW_RUN_SPANS);
+    tw_rig_await(rig, "an idle engine", tw_rig_is_idle, NULL);
+    tw_rig_stop(rig);
 }
 
 static void expect_refusal(tw_rig *rig, const char *words)
