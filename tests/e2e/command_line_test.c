@@ -49,7 +49,7 @@ Test(command_line, a_file_is_read_or_its_trouble_is_named)
     expect_result(inspect(rig, TW_STR("\3757zXZ\0")), 1, "", "xz format; unpack it");
     expect_result(inspect(rig, TW_STR("PK\3\4")), 1, "", "zip format");
     char tar[512] = "runs.jsonl";
-    strcpy(tar + 257, "ustar");
+    memcpy(tar + 257, "ustar", sizeof "ustar");
     expect_result(inspect(rig, compressed(rig, (tw_str){tar, sizeof tar})), 1, "", "tar format");
     tw_rig_stop(rig);
 }
