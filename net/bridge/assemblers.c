@@ -223,9 +223,13 @@ static tw_pace step(tw_worker *worker)
     size_t count = take_ripe(self, &ripe);
     if (!count) return TW_IDLE;
     bool was_full = count == self->hand_size;
+    int64_t started_ms = tw_mono_now().ms;
     size_t bytes = tw_marked_traces_read(worker, ripe, count);
-    self->hand_size = bytes > HAND_BYTES ? TW_MAX(self->hand_size / 2, 1)
-                                         : TW_MIN(self->hand_size * 2, LARGEST_HAND);
+    /* A hand that outlasted its leases would be read again by others, and slow the server more. */
+    bool was_slow = tw_mono_now().ms - started_ms > worker->bridge->marker_lease_ms / 8;
+    self->hand_size = bytes > HAND_BYTES || was_slow
+                          ? TW_MAX(self->hand_size / 2, 1)
+                          : TW_MIN(self->hand_size + (was_full ? SMALLEST_HAND : 0), LARGEST_HAND);
     if (tw_link_ok(&worker->link)) decide(worker, ripe, count);
     if (!tw_link_ok(&worker->link)) /* the next link gives them back */
         for (size_t i = 0; i < count; i++) self->hand[self->held++] = ripe[i].marker;

@@ -34,7 +34,9 @@ size_t tw_marked_traces_read(tw_worker *worker, tw_marked_trace *traces, size_t 
     for (size_t bytes = 0;;) {
         size_t asked = 0;
         for (tw_marked_trace *trace = traces; trace < end; trace++) {
-            trace->was_put_off |= trace->from && asked && bytes > ROOMY_BYTES;
+            trace->was_put_off |=
+                trace->from
+                && ((asked && bytes > ROOMY_BYTES) || worker->bridge->phase != TW_SHARING);
             if (trace->was_put_off) trace->from = 0;
             if (trace->from) ask_next(worker, trace, trace->from);
             asked += trace->from != 0;

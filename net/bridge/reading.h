@@ -24,7 +24,7 @@ typedef struct {
     /* Every message that is still stored, in order; none if the verdict covers them all. */
     tw_span_message *messages;
     size_t count;
-    bool was_put_off; /* for want of memory, so `messages` says nothing */
+    bool was_put_off; /* for want of memory or time, so `messages` says nothing */
 
     tw_ticket ticket;
     uint64_t from;

@@ -25,6 +25,7 @@ def test_spans_dealt_round_three_engines_are_decided_once_and_whole(site, size):
     assert decisions(engines) == size
     assert site.back_end.duplicates() == 0
     print("decided by each:", [decisions([engine]) for engine in engines])
+    print("CPU seconds:", [round(one.cpu_seconds(), 1) for one in (server, *engines)])
 
 
 def test_an_engine_that_is_cut_off_works_on_and_catches_up(site, size):
