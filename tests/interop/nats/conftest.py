@@ -45,6 +45,8 @@ class Site:
             "tail_sampling": KEEP_ERRORS,
             "exporters": [{"name": "test", "endpoint": self.back_end.url, "backoff": ["200ms"]}],
         }
+        # The marker of a trace that waited for its root may stay that long.
+        config["otlp"]["root_wait"] = "45s"
         if judged:
             config["scorer"] = {"kind": "systemone", "endpoint": self.judge.url, "model": "test"}
             config["scorer"]["timeout"] = "5s"
