@@ -14,7 +14,7 @@ const RANGES = { "1h": "Last hour", "24h": "Last 24 hours" };
 const SHOWN_CAUSES = 6;
 const SHOWN_LETTERS = 10;
 
-/** @param {any} nats */
+/** @param {NatsState} nats */
 function natsNotice({ connected, problem, span_requests, messages, lag_seconds }) {
   const backlog =
     `${count(span_requests)} span requests and ${count(messages)} messages to replicate, ` +

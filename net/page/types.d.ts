@@ -130,7 +130,16 @@ interface PeerState {
   last_error_at: string | null;
 }
 
+interface NatsState {
+  connected: boolean;
+  problem: string | null;
+  span_requests: number;
+  messages: number;
+  lag_seconds: number;
+}
+
 interface Status {
+  nats?: NatsState;
   version: string;
   started_at: string;
   store: { used_bytes: number; max_bytes: number; problem: string | null };
