@@ -14,7 +14,7 @@ option(TAILWISE_WERROR "Treat compiler warnings as errors" OFF)
 set(TAILWISE_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined")
 
 add_compile_definitions(_GNU_SOURCE PCRE2_CODE_UNIT_WIDTH=8 TW_VERSION="${PROJECT_VERSION}")
-add_compile_options(-Wall -Wextra -Wshadow -fstack-protector-strong
+add_compile_options(-Wall -Wextra -Wshadow -fstack-protector-strong -fno-plt
                     $<$<BOOL:${TAILWISE_WERROR}>:-Werror>)
 if(TAILWISE_SANITIZE)
   add_compile_options(-fsanitize=${TAILWISE_SANITIZE} -fno-sanitize-recover=all

@@ -44,8 +44,16 @@ tw_str tw_str_split(tw_str *rest, tw_str separator)
 
 bool tw_str_to_u64(tw_str text, uint64_t *out)
 {
+    /* Timestamps have 19 digits, which cannot overflow, and two at a time halves the wait. */
+    enum { SAFE_DIGITS = 19 };
     uint64_t value = 0;
-    for (size_t i = 0; i < text.len; i++) {
+    size_t i = 0;
+    for (; i + 2 <= TW_MIN(text.len, SAFE_DIGITS); i += 2) {
+        unsigned tens = (unsigned)text.ptr[i] - '0', ones = (unsigned)text.ptr[i + 1] - '0';
+        if (tens > 9 || ones > 9) return false;
+        value = value * 100 + (tens * 10 + ones);
+    }
+    for (; i < text.len; i++) {
         unsigned digit = (unsigned)text.ptr[i] - '0';
         if (digit > 9 || __builtin_mul_overflow(value, 10, &value)
             || __builtin_add_overflow(value, digit, &value))
