@@ -68,20 +68,6 @@ bool tw_lanes_browse(tw_lanes lanes, uint64_t after, tw_browsed_fn *each, void *
     return tw_txn_end(&txn, err);
 }
 
-bool tw_browsed_payload(const tw_message *message, tw_arena *arena, tw_str *payload, tw_error *err)
-{
-    tw_store *store = message->queue->store;
-    if (message->kept) return tw_kept_read(store, message->kept, TW_KEPT_BODY, arena, payload, err);
-    tw_txn txn = tw_txn_begin(&store->disk, false);
-    tw_stored_message stored;
-    bool found = tw_lane_get(message->queue, &txn, message->sequence, arena, &stored);
-    tw_str packed =
-        found ? tw_blob_get(&txn, TW_TABLE_PAYLOADS, stored.row.payload, arena) : (tw_str){0};
-    return tw_txn_end(&txn, err)
-           && (found || tw_fail(err, TW_NOT_FOUND, "the message has left the stream"))
-           && tw_blob_unpack(arena, packed, payload, err);
-}
-
 tw_wall tw_kept_acknowledged(const tw_queue *queue, uint64_t number)
 {
     tw_txn txn = tw_txn_begin(&queue->store->disk, false);

@@ -30,10 +30,5 @@ typedef bool tw_browsed_fn(void *context, const tw_browsed *browsed);
 TW_MUST_USE bool tw_lanes_browse(tw_lanes lanes, uint64_t after, tw_browsed_fn *each, void *context,
                                  tw_error *err);
 
-/* The payload of a message, or the body of the kept trace it holds. Fails with TW_NOT_FOUND once
- * the message has gone. */
-TW_MUST_USE bool tw_browsed_payload(const tw_message *message, tw_arena *arena, tw_str *payload,
-                                    tw_error *err);
-
 /* When a message of `queue` that held the kept trace was acknowledged; 0 if none was. */
 tw_wall tw_kept_acknowledged(const tw_queue *queue, uint64_t number);

@@ -5,6 +5,7 @@
 
 #include "core/base/metrics.h"
 #include "store/blob.h"
+#include "store/kept.h"
 #include "store/lane.h"
 
 enum { MAX_HEADER_BYTES = 16384, BYTES_PER_MESSAGE = 128 };
@@ -34,8 +35,12 @@ static tw_pairs decode_headers(tw_arena *arena, tw_str text)
 
 tw_message tw_lane_message(tw_queue *queue, tw_arena *arena, const tw_stored_message *stored)
 {
-    return (tw_message){queue, stored->sequence, stored->row.deliveries, stored->row.kept,
-                        .headers = decode_headers(arena, stored->headers)};
+    return (tw_message){queue,
+                        stored->sequence,
+                        stored->row.deliveries,
+                        stored->row.kept,
+                        decode_headers(arena, stored->headers),
+                        stored->row.payload};
 }
 
 /* Appends the message to `to` with its own headers, then `added`. */
@@ -155,11 +160,8 @@ static void apply_fetch(tw_change *change, tw_store *store, tw_txn *txn)
         stored.row.deliveries++;
         tw_lane_put(self->queue, txn, &stored);
         tw_lane_time(self->queue, stored.sequence, lease_end_ms(self->queue));
-        tw_message *message = TW_PUSH(&fetch->arena, fetch->messages, fetch->count);
-        *message = tw_lane_message(self->queue, &fetch->arena, &stored);
-        if (stored.row.payload)
-            message->stored =
-                tw_blob_get(txn, TW_TABLE_PAYLOADS, stored.row.payload, &fetch->arena);
+        *TW_PUSH(&fetch->arena, fetch->messages, fetch->count) =
+            tw_lane_message(self->queue, &fetch->arena, &stored);
     }
 }
 
@@ -181,7 +183,14 @@ void tw_write_fetch(tw_write *write, tw_queue *queue, size_t max_messages, size_
 
 bool tw_message_payload(const tw_message *message, tw_arena *arena, tw_str *payload, tw_error *err)
 {
-    return tw_blob_unpack(arena, message->stored, payload, err);
+    tw_store *store = message->queue->store;
+    if (message->kept) return tw_kept_read(store, message->kept, TW_KEPT_BODY, arena, payload, err);
+    tw_txn txn = tw_txn_begin(&store->disk, false);
+    tw_str packed = tw_blob_get(&txn, TW_TABLE_PAYLOADS, message->payload, arena);
+    return tw_txn_end(&txn, err)
+           && (packed.ptr
+               || tw_fail(err, TW_NOT_FOUND, "the message's payload is no longer stored"))
+           && tw_blob_unpack(arena, packed, payload, err);
 }
 
 const char *tw_message_header(const tw_message *message, const char *name)

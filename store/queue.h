@@ -60,7 +60,7 @@ typedef struct {
     tw_queue *queue;
     uint64_t sequence, deliveries, kept;
     tw_pairs headers;
-    tw_str stored; /* for tw_message_payload */
+    uint64_t payload; /* for tw_message_payload */
 } tw_message;
 
 typedef struct {
@@ -73,7 +73,8 @@ typedef struct {
  * at either limit, but takes one message of any size. */
 void tw_write_fetch(tw_write *write, tw_queue *queue, size_t max_messages, size_t max_bytes,
                     tw_fetch *fetch);
-/* Fails with TW_CORRUPT. */
+/* Reads the payload, or the body of the kept trace, on the caller's thread and before the message
+ * is acknowledged. Fails with TW_CORRUPT, TW_NOT_FOUND or TW_UNAVAILABLE. */
 TW_MUST_USE bool tw_message_payload(const tw_message *message, tw_arena *arena, tw_str *payload,
                                     tw_error *err);
 /* NULL if the message has none of that name. */

@@ -2,7 +2,6 @@
 #include "core/pipeline/consumer.h"
 #include "export/delivery.h"
 #include "export/files.h"
-#include "store/kept.h"
 
 enum { JOB_MESSAGES = 1024, ACK_WAIT_MS = 60000 };
 
@@ -42,10 +41,7 @@ static void start_job(const void *exporter, tw_job *job)
     for (size_t i = 0; i < job->fetch.count; i++) {
         const tw_message *message = &job->fetch.messages[i];
         tw_error err;
-        tw_str *bundle = &self->parcels[self->count].bundle;
-        if (message->kept ? tw_kept_read(job->settlement->write.store, message->kept, TW_KEPT_BODY,
-                                         arena, bundle, &err)
-                          : tw_message_payload(message, arena, bundle, &err))
+        if (tw_message_payload(message, arena, &self->parcels[self->count].bundle, &err))
             self->messages[self->count++] = message;
         else
             tw_job_fail(job, message, &err, 0);

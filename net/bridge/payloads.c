@@ -52,10 +52,7 @@ static cJSON *trace_of(const tw_pipeline *pipeline, tw_arena *arena, const tw_me
 bool tw_payload_write(const tw_pipeline *pipeline, tw_arena *arena, const tw_message *message,
                       bool is_export, tw_str *body, tw_error *err)
 {
-    if (message->kept
-            ? !tw_kept_read(pipeline->store, message->kept, TW_KEPT_BODY, arena, body, err)
-            : !tw_message_payload(message, arena, body, err))
-        return false;
+    if (!tw_message_payload(message, arena, body, err)) return false;
     tw_verdict verdict;
     if (is_export)
         *body = tw_json_print(arena, export_of(pipeline->store, arena, message, *body));

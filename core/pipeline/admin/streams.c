@@ -136,7 +136,7 @@ bool tw_admin_show_message(tw_admin_task *task, tw_error *err)
                        choice.sequence);
     tw_str payload;
     const cJSON *json = NULL;
-    if (tw_browsed_payload(&self.message, arena, &payload, err))
+    if (tw_message_payload(&self.message, arena, &payload, err))
         json =
             self.is_bundle ? bundle_to_json(&self, payload) : tw_json_parse(arena, payload, NULL);
     else if (err->kind == TW_CORRUPT)
