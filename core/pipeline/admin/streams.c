@@ -91,7 +91,8 @@ static bool add_shown(void *context, const tw_browsed *browsed)
             tw_task_add_text(task, headers, tw_str_copy(task->arena, tw_str_of(header.key)).ptr,
                              header.value);
     }
-    self->message = (tw_message){message->queue, message->sequence, .kept = message->kept};
+    self->message = (tw_message){message->queue, message->sequence, .kept = message->kept,
+                                 .payload = message->payload};
     self->is_bundle = self->stream->holds_exports || tw_message_header(message, TW_HEADER_VERDICT);
     self->trace_id =
         tw_str_copy(task->arena, tw_str_of(tw_message_header(message, TW_HEADER_TRACE_ID)));
