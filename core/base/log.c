@@ -46,11 +46,6 @@ static tw_str print_line(tw_arena *arena, const cJSON *line)
     return tw_str_format(arena, "%s\n", tw_json_print(arena, line).ptr);
 }
 
-void tw_log_end(tw_arena *arena, const cJSON *line)
-{
-    tw_log_lines(print_line(arena, line));
-}
-
 void tw_log_lines(tw_str lines)
 {
     FILE *stream = log_stream ? log_stream : stdout;

@@ -56,9 +56,8 @@ void tw_log_write(tw_log_level level, const char *message, const tw_log_field *f
 void tw_log_report(tw_log_level level, const char *component, const char *operation,
                    const tw_error *err, const tw_log_field *fields, size_t count);
 
-/* For lines with nested fields: start one, add to the object, then end it. */
+/* For lines with nested fields: start one, add to the object, and print it for tw_log_lines. */
 cJSON *tw_log_begin(tw_arena *arena, tw_log_level level, const char *message);
-void tw_log_end(tw_arena *arena, const cJSON *line);
 /* Whole lines that were printed earlier, to go out together. */
 void tw_log_lines(tw_str lines);
 

@@ -70,7 +70,7 @@ static void start(tw_errand *errand, tw_http *http)
     passage *self = TW_OWNER(errand, passage, errand);
     tw_pipeline *pipeline = self->request.pipeline;
     if (!http) {
-        end(self, &(tw_error){TW_UNAVAILABLE, "the engine is shutting down"});
+        end(self, &tw_shutting_down);
         return;
     }
     /* It takes none of the judges' workers. */

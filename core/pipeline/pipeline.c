@@ -15,6 +15,8 @@
 
 enum { MAX_ID_HEADER_BYTES = 256 };
 
+const tw_error tw_shutting_down = {TW_UNAVAILABLE, "the engine is shutting down"};
+
 bool tw_request_begin(tw_request *request, tw_pipeline *pipeline, tw_outcome_fn *done,
                       void *context)
 {
@@ -24,8 +26,7 @@ bool tw_request_begin(tw_request *request, tw_pipeline *pipeline, tw_outcome_fn 
     bool taken = !pipeline->stopping;
     pipeline->requests += taken;
     pthread_mutex_unlock(&pipeline->lock);
-    if (!taken)
-        done(context, &(tw_outcome){.error = {TW_UNAVAILABLE, "the engine is shutting down"}});
+    if (!taken) done(context, &(tw_outcome){.error = tw_shutting_down});
     return taken;
 }
 

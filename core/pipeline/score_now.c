@@ -8,8 +8,6 @@
 #include "core/trace/redact/redact.h"
 #include "score/vote.h"
 
-static const tw_error shutting_down = {TW_UNAVAILABLE, "the engine is shutting down"};
-
 typedef struct {
     tw_settlement settlement;
     tw_request request;
@@ -81,7 +79,7 @@ static void ask(tw_errand *errand, tw_http *http)
         tw_scorer_ask(self->rulebook->scorer, http, &self->arena, &self->subject, true, on_judged,
                       self);
     else
-        end_scoring(&self->settlement.write, &shutting_down);
+        end_scoring(&self->settlement.write, &tw_shutting_down);
 }
 
 static void score(scoring *self)
@@ -180,7 +178,7 @@ static void check_judge(tw_errand *errand, tw_http *http)
     if (http)
         tw_scorer_check_ready(self->rulebook->scorer, http, on_checked, self);
     else
-        end_check(self, &shutting_down);
+        end_check(self, &tw_shutting_down);
 }
 
 void tw_pipeline_check_ready(tw_pipeline *pipeline, tw_outcome_fn *done, void *context)

@@ -49,6 +49,8 @@ struct tw_pipeline {
     bool stopping;
 };
 
+extern const tw_error tw_shutting_down;
+
 /* A call from a receiver, until its outcome is known. */
 typedef struct {
     tw_pipeline *pipeline;
